@@ -1,0 +1,1 @@
+"""Request, response and description shapes, shared by every interface."""

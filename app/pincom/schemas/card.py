@@ -1,0 +1,49 @@
+"""What training measured about a model, all of it on held-out rows."""
+
+from pydantic import BaseModel, Field
+
+
+class CurveCard(BaseModel):
+    """Precision and recall of the calls that score at least each threshold."""
+
+    thresholds: list[float]
+    precision: list[float]
+    recall: list[float]
+
+
+class MemberCard(BaseModel):
+    name: str
+    accuracy: float
+    curve: CurveCard = Field(description="Thresholds are this member's PIN.")
+
+
+class ClassCard(BaseModel):
+    name: str
+    rows: int
+    reachable_precision: float = Field(description="The most that `per_class` can promise here.")
+    curve: CurveCard = Field(description="Thresholds are MaxPIN, so the precision is PIC.")
+
+
+class ExpectedCalls(BaseModel):
+    """What to expect, on rows like the labelled ones, when asking for one precision."""
+
+    precision: float
+    accepted_share: float
+    recall: float
+    precision_lower_bound: float | None = Field(
+        description="Counting calls on unlabelled training rows as wrong; null without such rows."
+    )
+
+
+class ModelCard(BaseModel):
+    labelled_rows: int
+    unlabelled_rows: int
+    folds: int
+    repeats: int
+    accuracy: float
+    reachable_precision: float = Field(description="The most that the model can promise.")
+    members: list[MemberCard]
+    classes: list[ClassCard]
+    curve: CurveCard = Field(description="PINCom; thresholds are MaxPIN.")
+    expected_calls: list[ExpectedCalls]
+    notes: list[str] = Field(description="What training did and noticed, in plain sentences.")
