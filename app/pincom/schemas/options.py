@@ -1,0 +1,109 @@
+"""The options of reading, training and predicting: flags and form fields come from these.
+
+None of them is a path, so all are safe to take from a request.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from pincom.schemas.method import CallOptions, MethodOptions
+
+Collapse = Literal["max-mean", "mean", "sum"]
+OutputFormat = Literal["csv", "tsv", "jsonl", "xlsx", "parquet", "h5ad"]
+
+
+def _split_at_commas(value: Any) -> Any:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        return value
+    return [name.strip() for item in items for name in item.split(",") if name.strip()]
+
+
+CommaSeparated = Annotated[list[str], BeforeValidator(_split_at_commas)]
+
+
+class ReadOptions(BaseModel):
+    """How to read a matrix."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    transpose: bool | None = Field(
+        None,
+        description="The things to classify are the file's columns. If not given, the labels or "
+        "the model's features settle it.",
+    )
+    id_column: str | None = Field(None, description="The column of row ids, if it is not `id`.")
+    ignore_columns: CommaSeparated = Field(
+        [], description="Columns that are not measurements, separated by commas."
+    )
+    sheet: str | None = Field(None, description="The worksheet of a workbook.")
+    layer: str | None = Field(None, description="The values of an h5ad: `X`, `raw` or a layer.")
+    id_map_column: str | None = Field(
+        None,
+        description="The column that holds the new ids: of the id map if there is one, else of "
+        "the matrix itself.",
+    )
+    collapse: Collapse | None = Field(None, description="How to merge probes of one gene.")
+
+
+class LabelOptions(ReadOptions):
+    """How to read a matrix and find its labels."""
+
+    label_column: str | None = Field(
+        None, description="The column or characteristic that holds the classes, if not `label`."
+    )
+    group_column: str | None = Field(
+        None, description="Rows that share a value here (a patient, a batch) are never split."
+    )
+    sets: list[str] = Field(
+        [], description="A gene set to use as a class, by name; repeat for each."
+    )
+    min_set_size: int | None = Field(
+        None, ge=1, description="Use gene sets with at least this many genes in the matrix."
+    )
+    max_set_size: int | None = Field(
+        None, ge=1, description="Use gene sets with at most this many genes in the matrix."
+    )
+    aspect: Literal["P", "F", "C"] | None = Field(
+        None, description="Use only this branch of a GAF: process, function or component."
+    )
+
+
+class TrainOptions(MethodOptions, LabelOptions):
+    """Everything about one training run but its files and the model's name."""
+
+    promote: bool = Field(False, description="Make the new version the active one.")
+
+    _split_members = field_validator("members", mode="before")(_split_at_commas)
+
+    def method(self) -> MethodOptions:
+        """The statistical options alone."""
+        return MethodOptions(**self.model_dump(include=set(MethodOptions.model_fields)))
+
+
+class PredictOptions(CallOptions):
+    """What every way of predicting takes."""
+
+    allow_other_scale: bool = Field(
+        False, description="Score values that are plainly on another scale than in training."
+    )
+    align_cohort: bool = Field(
+        False,
+        description="Give each feature of the batch its training distribution. Results then "
+        "depend on the batch, and the precision is not promised.",
+    )
+
+
+class BatchOptions(PredictOptions, ReadOptions):
+    """Predicting from a file to a file."""
+
+    format: OutputFormat = Field("csv", description="The format of the result.")
+
+
+class FeatureRecipe(BaseModel):
+    """How training made its features from a file, so that prediction can do the same."""
+
+    layer: str | None = None
+    collapse: Collapse | None = None
+    probes: dict[str, str] = Field({}, description="The feature that each probe used went into.")

@@ -1,0 +1,197 @@
+"""A summary of the raw training values: it tells another scale, and aligns another cohort."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pincom.arrays import Bools, Floats
+from pincom.errors import InputError
+
+SMALLEST_COHORT = 20
+
+_PROFILED_ROWS = 4096
+_JUDGED_ROWS = 256
+_QUANTILE_LEVELS = np.linspace(0, 1, 33)
+# log10 against log2 is a factor of 3.3. No class differs that much over all its features.
+_MAGNITUDE_MARGIN = 2.5
+# Signs and whole numbers say little about a row with fewer values than this.
+_ENOUGH_VALUES = 10
+
+
+@dataclass(frozen=True)
+class ValueProfile:
+    """What the training values looked like before any normalisation.
+
+    Attributes
+    ----------
+    mean_squares : ndarray of shape (n_features,)
+    quantiles : ndarray of shape (33, n_features)
+        Evenly spaced, from each feature's minimum to its maximum. NaN for an empty feature.
+    least_magnitude, most_magnitude : float
+        The range over rows of their root mean square, relative to that of their features.
+    least_negative_share, most_negative_share : float
+        The range over rows of the share of values below zero.
+    typical_peak : float
+        The median over rows of their largest value.
+    counts : bool
+        Whether all values were whole and not negative.
+    """
+
+    mean_squares: Floats
+    quantiles: Floats
+    lowest: float
+    highest: float
+    least_magnitude: float
+    most_magnitude: float
+    least_negative_share: float
+    most_negative_share: float
+    typical_peak: float
+    counts: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        """Profile a dense matrix of shape (n_rows, n_features), where NaN is missing."""
+        sample = np.asarray(_spread_rows(values, _PROFILED_ROWS), dtype=np.float64)
+        present = ~np.isnan(sample)
+        squares = np.square(np.where(present, sample, 0.0))
+        mean_squares = squares.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        # The extremes come from every row: no training row may count as another scale.
+        parts = [
+            _RowFacts.of(values[start : start + _PROFILED_ROWS], mean_squares)
+            for start in range(0, len(values), _PROFILED_ROWS)
+        ]
+        magnitudes = np.concatenate([part.magnitude for part in parts])
+        negative_shares = np.concatenate([part.negative_share for part in parts])
+        peaks = np.concatenate([part.peak for part in parts])
+        varied = len(peaks) > 0
+        return cls(
+            mean_squares=mean_squares,
+            quantiles=_column_quantiles(sample),
+            lowest=float(np.fmin.reduce(values, axis=None)),
+            highest=float(np.fmax.reduce(values, axis=None)),
+            least_magnitude=float(magnitudes.min()) if varied else 0.0,
+            most_magnitude=float(magnitudes.max()) if varied else np.inf,
+            least_negative_share=float(negative_shares.min()) if varied else 0.0,
+            most_negative_share=float(negative_shares.max()) if varied else 1.0,
+            typical_peak=float(np.median(peaks)) if varied else 0.0,
+            counts=varied and all(part.counts.all() for part in parts),
+        )
+
+    def other_scale(self, values: Floats, any_depth: bool = False) -> Bools:
+        """For up to 256 evenly spaced rows that vary, whether each is on another scale.
+
+        With `any_depth`, counts may be of any size, as they may where the model divides them by
+        their sum. Constant and empty rows say nothing about scale and are left out.
+        """
+        rows = _RowFacts.of(_spread_rows(values, _JUDGED_ROWS), self.mean_squares)
+        # Centred data holds flat rows as a matter of course, so small values prove less there.
+        floor = self.least_magnitude / (10 if self.least_negative_share else _MAGNITUDE_MARGIN)
+        other = (rows.magnitude > self.most_magnitude * _MAGNITUDE_MARGIN) | (
+            rows.magnitude < floor
+        )
+        if self.counts:
+            if any_depth:
+                other = np.zeros_like(other)
+            changed = ~rows.counts & (rows.peak < self.typical_peak / 2)
+        else:
+            changed = rows.counts & (rows.peak > self.highest * 1.5)
+        if self.most_negative_share < 0.02:
+            changed |= rows.negative_share > 0.25
+        elif self.least_negative_share > 0.1:
+            changed |= rows.negative_share == 0
+        return np.asarray(other | (changed & (rows.size >= _ENOUGH_VALUES)))
+
+    def align_cohort(self, values: Floats) -> Floats:
+        """Give each feature of a batch the distribution it had in training, keeping its ranks.
+
+        Tied values stay tied, and missing values stay missing. Each row's result depends on the
+        other rows, and is sound only where the batch has about the training class mix.
+        """
+        if len(values) < SMALLEST_COHORT:
+            raise InputError(
+                f"Aligning a cohort needs at least {SMALLEST_COHORT} rows, and this batch has "
+                f"{len(values)}: so few would be aligned by their classes, not their platform. "
+                "Send the whole cohort, or leave out --align-cohort.",
+                "cohort_too_small",
+            )
+        aligned = np.full(values.shape, np.nan)
+        for feature, column in enumerate(values.T):
+            present = ~np.isnan(column)
+            known = column[present]
+            ordered = np.sort(known)
+            twice_rank = ordered.searchsorted(known, "left") + ordered.searchsorted(known, "right")
+            aligned[present, feature] = np.interp(
+                twice_rank / (2 * max(len(known), 1)), _QUANTILE_LEVELS, self.quantiles[:, feature]
+            )
+        return aligned
+
+
+class ScaleCheck:
+    """Refuses a batch, seen block by block, when most of its rows are on another scale."""
+
+    def __init__(self, profile: ValueProfile, any_depth: bool = False) -> None:
+        self._profile = profile
+        self._any_depth = any_depth
+        self._balance = 0.0
+
+    def add(self, values: Floats) -> None:
+        """Take in the next block, and raise `InputError` if the rows so far are mostly off."""
+        other = self._profile.other_scale(values, self._any_depth)
+        if not len(other):
+            return
+        self._balance += len(values) * (2 * np.count_nonzero(other) / len(other) - 1)
+        if self._balance > 0:
+            raise InputError(
+                "The values are on another scale than the training data: here they range from "
+                f"{np.nanmin(values):.4g} to {np.nanmax(values):.4g}, in training from "
+                f"{self._profile.lowest:.4g} to {self._profile.highest:.4g}"
+                f"{' (whole numbers)' if self._profile.counts else ''}. Raw counts, logarithms "
+                "and centred values cannot stand in for each other. Prepare the values as the "
+                "training table was, or pass --allow-other-scale (`allow_other_scale`) to score "
+                "them as they are.",
+                "other_scale",
+            )
+
+
+@dataclass(frozen=True)
+class _RowFacts:
+    """One entry for each row that holds at least two different values."""
+
+    size: Floats
+    magnitude: Floats
+    negative_share: Floats
+    peak: Floats
+    counts: Bools
+
+    @classmethod
+    def of(cls, values: Floats, mean_squares: Floats) -> Self:
+        peak = np.fmax.reduce(values, axis=1)
+        varied = peak > np.fmin.reduce(values, axis=1)
+        if not varied.all():
+            values, peak = values[varied], peak[varied]
+        present = ~np.isnan(values)
+        filled = np.where(present, values, np.float64(0))
+        size = present.sum(axis=1)
+        negatives = (filled < 0).sum(axis=1)
+        # Relative to the features present, so that a missing block is not a change of scale.
+        expected = np.maximum(present @ mean_squares, 1e-150)
+        return cls(
+            size=size,
+            magnitude=np.sqrt(np.einsum("ij,ij->i", filled, filled)) / np.sqrt(expected),
+            negative_share=negatives / size,
+            peak=peak,
+            counts=(negatives == 0) & (filled == np.rint(filled)).all(axis=1),
+        )
+
+
+def _spread_rows(values: Floats, most: int) -> Floats:
+    return values[:: max(1, -(-len(values) // most))]
+
+
+def _column_quantiles(values: Floats) -> Floats:
+    # np.nanquantile loops over the columns in Python, which takes seconds on a whole array.
+    ordered = np.sort(values, axis=0)
+    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    positions = np.rint(np.outer(_QUANTILE_LEVELS, last)).astype(np.intp)
+    return np.take_along_axis(ordered, positions, axis=0).astype(np.float32)
