@@ -1,0 +1,133 @@
+"""Where folds and blocks of rows are computed: in this process, or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import joblib
+
+from pincom.arrays import Floats
+from pincom.errors import UnavailableError
+from pincom.settings import Settings
+
+if TYPE_CHECKING:
+    from pincom.scoring.scorer import Scorer, Scores
+
+_WORKER_WAIT_SECONDS = 60
+
+
+class Cluster:
+    """This process alone."""
+
+    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Floats]) -> Iterator["Scores"]:
+        """The scores of each block, in order."""
+        return map(scorer.score, blocks)
+
+
+class DaskCluster(Cluster):
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Floats]) -> Iterator["Scores"]:
+        # As a task's result the scorer is sent once, and made again if its holder dies.
+        shared = self._client.submit(_unbox, _Box(scorer), pure=False)
+        ahead = 2 * _threads(self._client)
+        pending: deque[Any] = deque()
+        for block in blocks:
+            pending.append(self._client.submit(_score, shared, block, pure=False))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+class _Box:
+    """Keeps Dask from taking a dataclass apart in search of futures."""
+
+    def __init__(self, scorer: "Scorer") -> None:
+        self.scorer = scorer
+
+
+def _unbox(box: _Box) -> "Scorer":
+    return box.scorer
+
+
+def _score(scorer: "Scorer", block: Floats) -> "Scores":
+    return scorer.score(block)
+
+
+def _threads(client: Any) -> int:
+    return max(1, sum(client.nthreads().values()))
+
+
+class _SelfContainedTasks(joblib.ParallelBackendBase):  # type: ignore[misc]
+    """Sends each joblib task to Dask together with its arguments.
+
+    joblib's own Dask backend scatters arrays to the workers instead, and Dask cannot rebuild
+    scattered data when the worker that holds it dies.
+    """
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        self._client = client
+        # Dask cancels a task that nobody refers to.
+        self._futures: set[Any] = set()
+
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        # With one job, joblib would run the tasks here.
+        return max(2, _threads(self._client))
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
+        future = self._client.submit(func, pure=False)
+        self._futures.add(future)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Any) -> Any:
+        self._futures.discard(future)
+        return future.result()
+
+
+@contextmanager
+def connect(settings: Settings) -> Iterator[Cluster]:
+    """The configured cluster. Inside the block, `joblib.Parallel` runs on it too."""
+    if settings.dask_address is None:
+        yield Cluster()
+        return
+    with (
+        _dask_client(settings.dask_address) as client,
+        joblib.parallel_config(backend=_SelfContainedTasks(client)),
+    ):
+        yield DaskCluster(client)
+
+
+@contextmanager
+def _dask_client(address: str) -> Iterator[Any]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise UnavailableError(
+            "PINCOM_DASK_ADDRESS is set: install pincom with its `dask` extra, or unset it.",
+            "missing_extra",
+        ) from error
+
+    def unusable(error: BaseException) -> UnavailableError:
+        return UnavailableError(
+            f"The Dask cluster at {address} cannot be used ({error}). Start its scheduler and "
+            "workers, or unset PINCOM_DASK_ADDRESS.",
+            "cluster_unavailable",
+        )
+
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise unusable(error) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+            yield client
+        except (TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
+            raise unusable(error) from error

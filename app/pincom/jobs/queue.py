@@ -1,0 +1,208 @@
+"""Queries on the queue. None commits, and each change relies on being the only writer."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from pincom.database import clock
+from pincom.errors import BusyError, ConflictError, NotFoundError, PincomError, UnavailableError
+from pincom.jobs.tables import jobs, totals
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    kind: str
+    owner: str
+    request_id: str
+    model: str | None
+    version: int | None
+    parameters: dict[str, Any]
+    status: str = "queued"
+    attempts: int = 0
+    lease: str | None = None
+    lease_ends_at: float | None = None
+    stage: str | None = None
+    progress: float = 0.0
+    outcome: dict[str, Any] | None = None
+    created_at: float = 0.0
+    started_at: float | None = None
+    finished_at: float | None = None
+
+    @property
+    def folder(self) -> str:
+        return f"jobs/{self.id}"
+
+    @property
+    def input_folder(self) -> str:
+        return f"{self.folder}/input"
+
+    @property
+    def output_folder(self) -> str:
+        """One for each attempt, so a worker that lost its lease cannot touch the result."""
+        return f"{self.folder}/{self.lease}"
+
+
+def check_room(connection: Connection, limit: int) -> None:
+    if depth(connection)["queued"] >= limit:
+        raise BusyError(
+            f"{limit} jobs are already waiting, the limit set by PINCOM_MAX_QUEUED_JOBS. "
+            "Try again when some have finished.",
+            "queue_full",
+        )
+
+
+def enqueue(connection: Connection, job: Job, limit: int) -> Job:
+    check_room(connection, limit)
+    connection.execute(jobs.insert().values({**vars(job), "created_at": clock(connection)}))
+    return get(connection, job.id)
+
+
+def get(connection: Connection, job_id: str, owner: str | None = None) -> Job:
+    """Somebody else's job looks like one that does not exist."""
+    found = _select(connection, jobs.c.id == job_id, _of(owner)) if job_id.isalnum() else []
+    if not found:
+        raise NotFoundError(
+            "There is no such job. Check the id; finished jobs expire after a time.", "unknown_job"
+        )
+    return found[0]
+
+
+def newest(connection: Connection, owner: str | None, limit: int) -> list[Job]:
+    query = jobs.select().where(_of(owner)).order_by(jobs.c.created_at.desc()).limit(limit)
+    return [Job(**row._asdict()) for row in connection.execute(query)]
+
+
+def depth(connection: Connection) -> dict[str, int]:
+    """How many jobs are queued and running."""
+    counts = {"queued": 0, "running": 0}
+    query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.status.in_(counts))
+    return counts | {status: n for status, n in connection.execute(query.group_by(jobs.c.status))}
+
+
+def has_work(connection: Connection) -> bool:
+    """A look that takes no lock, for idle workers."""
+    due = (jobs.c.status == "queued") | _abandoned(clock(connection))
+    return connection.scalar(sa.select(jobs.c.id).where(due).limit(1)) is not None
+
+
+def claim(connection: Connection, lease_seconds: float, max_attempts: int) -> Job | None:
+    """Lease the oldest waiting job, after taking back those whose worker went silent."""
+    now = clock(connection)
+    for job in _select(connection, _abandoned(now)):
+        retry(connection, job, max_attempts)
+    waiting = sa.select(jobs.c.id).where(jobs.c.status == "queued").order_by(jobs.c.created_at)
+    job_id = connection.scalar(waiting.limit(1))
+    if job_id is None:
+        return None
+    connection.execute(
+        jobs.update()
+        .where(jobs.c.id == job_id)
+        .values(
+            status="running",
+            attempts=jobs.c.attempts + 1,
+            lease=secrets.token_hex(8),
+            lease_ends_at=now + lease_seconds,
+            started_at=now,
+        )
+    )
+    return get(connection, job_id)
+
+
+def renew(
+    connection: Connection, job: Job, lease_seconds: float, stage: str | None, progress: float
+) -> bool:
+    """Extend the lease. False if the job was cancelled or given to another worker."""
+    ends_at = clock(connection) + lease_seconds
+    return _change_held(connection, job, lease_ends_at=ends_at, stage=stage, progress=progress)
+
+
+def finish(connection: Connection, job: Job, outcome: dict[str, Any], version: int | None) -> bool:
+    return _end(connection, job, "done", outcome=outcome, version=version, progress=1.0, stage=None)
+
+
+def fail(connection: Connection, job: Job, error: PincomError) -> bool:
+    return _end(connection, job, "failed", outcome={"error": error.message, "code": error.code})
+
+
+def retry(connection: Connection, job: Job, max_attempts: int) -> bool:
+    """Queue a job again after its worker died, unless that has happened too often."""
+    if job.attempts < max_attempts:
+        return _requeue(connection, job, job.attempts)
+    error = UnavailableError(
+        f"The worker died in each of {job.attempts} attempts at this job, most likely for lack "
+        "of memory. Give the workers more, or send less data.",
+        "worker_died",
+    )
+    return fail(connection, job, error)
+
+
+def hand_back(connection: Connection, job: Job) -> bool:
+    """Queue a job again because its worker is shutting down, which is not the job's fault."""
+    return _requeue(connection, job, job.attempts - 1)
+
+
+def cancel(connection: Connection, job_id: str, owner: str | None) -> Job:
+    job = get(connection, job_id, owner)
+    if job.status in ("done", "failed"):
+        raise ConflictError(f"The job has already ended as {job.status}.", "job_ended")
+    if job.status != "cancelled":
+        connection.execute(
+            jobs.update()
+            .where(jobs.c.id == job_id)
+            .values(status="cancelled", finished_at=clock(connection))
+        )
+    return get(connection, job_id)
+
+
+def expire(connection: Connection, finished_before: float) -> set[str]:
+    """Forget old jobs, and return the ids of all that remain."""
+    connection.execute(jobs.delete().where(jobs.c.finished_at < finished_before))
+    return set(connection.scalars(sa.select(jobs.c.id)))
+
+
+def add_totals(connection: Connection, model: str, counts: Mapping[str, int]) -> None:
+    for counter, count in counts.items():
+        row = totals.update().where(totals.c.model == model, totals.c.counter == counter)
+        if not connection.execute(row.values(total=totals.c.total + count)).rowcount:
+            connection.execute(totals.insert().values(model=model, counter=counter, total=count))
+
+
+def all_totals(connection: Connection) -> list[tuple[str, str, int]]:
+    return [(row.model, row.counter, row.total) for row in connection.execute(totals.select())]
+
+
+def holds(connection: Connection, job: Job) -> bool:
+    return bool(_select(connection, _held(job)))
+
+
+def _select(connection: Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
+    return [Job(**row._asdict()) for row in connection.execute(jobs.select().where(*conditions))]
+
+
+def _of(owner: str | None) -> sa.ColumnElement[bool]:
+    return sa.true() if owner is None else jobs.c.owner == owner
+
+
+def _abandoned(now: float) -> sa.ColumnElement[bool]:
+    return (jobs.c.status == "running") & (jobs.c.lease_ends_at < now)
+
+
+def _held(job: Job) -> sa.ColumnElement[bool]:
+    return (jobs.c.id == job.id) & (jobs.c.status == "running") & (jobs.c.lease == job.lease)
+
+
+def _change_held(connection: Connection, job: Job, **values: object) -> bool:
+    return bool(connection.execute(jobs.update().where(_held(job)).values(**values)).rowcount)
+
+
+def _requeue(connection: Connection, job: Job, attempts: int) -> bool:
+    return _change_held(connection, job, status="queued", attempts=attempts, stage=None, progress=0)
+
+
+def _end(connection: Connection, job: Job, status: str, **values: object) -> bool:
+    return _change_held(connection, job, status=status, finished_at=clock(connection), **values)

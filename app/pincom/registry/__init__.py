@@ -1,0 +1,1 @@
+"""What the database knows of models, versions, keys and feedback."""

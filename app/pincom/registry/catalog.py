@@ -1,0 +1,155 @@
+"""The registry as its users see it: rows and artifacts, changed in a safe order."""
+
+import getpass
+import os
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from sqlalchemy import Connection
+
+from pincom.artifacts.artifact import Artifact
+from pincom.artifacts.content import VersionContent
+from pincom.artifacts.store import Store, open_store
+from pincom.database import Database
+from pincom.errors import InputError
+from pincom.registry import versions
+from pincom.registry.versions import Version
+from pincom.schemas.models import Event, ModelDetails, ModelSummary, check_name, split_reference
+from pincom.settings import Settings
+
+
+@dataclass(frozen=True)
+class StoredVersion:
+    """An artifact that is complete in the store, and that no row points at yet."""
+
+    artifact_key: str
+    checksum: str
+    labelled_rows: int
+    feature_count: int
+    class_count: int
+    accuracy: float
+    reachable_precision: float
+
+    @classmethod
+    def write(cls, store: Store, content: VersionContent) -> Self:
+        artifact = Artifact.write(store, content)
+        return cls(
+            artifact_key=artifact.key,
+            checksum=artifact.checksum,
+            labelled_rows=content.card.labelled_rows,
+            feature_count=len(content.scorer.features),
+            class_count=len(content.scorer.classes),
+            accuracy=content.card.accuracy,
+            reachable_precision=content.card.reachable_precision,
+        )
+
+    def register(self, connection: Connection, name: str, actor: str, promote: bool) -> Version:
+        return versions.add(connection, name, asdict(self), actor, promote)
+
+
+class Registry:
+    """Where `actor` is left out, the history names the user who runs this process."""
+
+    def __init__(self, database: Database, store: Store) -> None:
+        self.database = database
+        self.store = store
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        return cls(Database.open(settings), open_store(settings))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def register(
+        self, name: str, content: VersionContent, promote: bool = False, actor: str | None = None
+    ) -> Version:
+        check_name(name)
+        stored = StoredVersion.write(self.store, content)
+        with self.database.writing() as connection:
+            return stored.register(connection, name, actor or _local_user(), promote)
+
+    def resolve(self, reference: str) -> Version:
+        with self.database.reading() as connection:
+            return versions.resolve(connection, reference)
+
+    def newest(self, name: str) -> Version:
+        with self.database.reading() as connection:
+            return versions.versions_of(connection, name)[-1]
+
+    def versions(self) -> list[Version]:
+        with self.database.reading() as connection:
+            return versions.all_versions(connection)
+
+    def artifact(self, version: Version) -> Artifact:
+        return Artifact(self.store, version.artifact_key, version.checksum, str(version))
+
+    def models(self) -> list[ModelSummary]:
+        with self.database.reading() as connection:
+            return versions.summaries(connection)
+
+    def summary(self, name: str) -> ModelSummary:
+        with self.database.reading() as connection:
+            found = versions.summaries(connection, name)
+        if not found:
+            raise versions.unknown_model(name)
+        return found[0]
+
+    def details(self, reference: str) -> ModelDetails:
+        version = self.resolve(reference)
+        artifact = self.artifact(version)
+        card = artifact.card()
+        return ModelDetails(
+            **dict(self.summary(version.name)),
+            **artifact.manifest.model_dump(exclude={"example"}),
+            version=version.number,
+            reachable_precision=card.reachable_precision,
+            card=card,
+        )
+
+    def history(self, name: str) -> list[Event]:
+        with self.database.reading() as connection:
+            return versions.history(connection, check_name(name))
+
+    def promote(self, reference: str, actor: str | None = None) -> Version:
+        """Make a version active, if its artifact is sound. A bare name means its newest."""
+        name, number = split_reference(reference)
+        version = self.newest(name) if number is None else self.resolve(reference)
+        self._check_servable(version)
+        with self.database.writing() as connection:
+            return versions.promote(connection, str(version), actor or _local_user())
+
+    def roll_back(self, name: str, actor: str | None = None) -> Version:
+        """Undo the latest promotion that still stands."""
+        if split_reference(name)[1] is not None:
+            raise InputError(
+                f"A rollback takes a bare name. To make {name} active, promote it.", "bad_name"
+            )
+        with self.database.reading() as connection:
+            target = versions.previous(connection, name)
+        self._check_servable(target)
+        with self.database.writing() as connection:
+            return versions.roll_back(connection, name, actor or _local_user())
+
+    def delete(self, reference: str, actor: str | None = None) -> list[Version]:
+        with self.database.writing() as connection:
+            deleted = versions.delete(connection, reference, actor or _local_user())
+        for version in deleted:
+            self.store.remove(version.artifact_key)
+        return deleted
+
+    def _check_servable(self, version: Version) -> None:
+        artifact = self.artifact(version)
+        artifact.files()
+        artifact.scorer()
+
+
+def _local_user() -> str:
+    try:
+        return f"user:{getpass.getuser()}"
+    except (KeyError, OSError):
+        # A container may run under a number that has no name.
+        return f"user:{os.getuid()}"

@@ -1,0 +1,183 @@
+"""Queries on models and versions. None of them commits."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from pincom.database import clock
+from pincom.errors import ConflictError, NotFoundError
+from pincom.registry.tables import events, models, versions
+from pincom.schemas.models import Action, Event, ModelSummary, VersionSummary, split_reference
+
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    number: int
+    active: bool
+    artifact_key: str
+    checksum: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.number}"
+
+
+_siblings = versions.alias()
+_top_rank = (
+    sa.select(sa.func.max(_siblings.c.promotion_rank))
+    .where(_siblings.c.name == versions.c.name)
+    .scalar_subquery()
+)
+_active = sa.func.coalesce(versions.c.promotion_rank == _top_rank, sa.false()).label("active")
+_VERSIONS = sa.select(
+    versions.c.name, versions.c.number, _active, versions.c.artifact_key, versions.c.checksum
+).order_by(versions.c.name, versions.c.number)
+
+
+def all_versions(connection: Connection) -> list[Version]:
+    return [Version(*row) for row in connection.execute(_VERSIONS)]
+
+
+def versions_of(connection: Connection, name: str) -> list[Version]:
+    """Oldest first; never empty."""
+    found = [Version(*row) for row in connection.execute(_VERSIONS.where(versions.c.name == name))]
+    if found:
+        return found
+    names = sa.select(versions.c.name).distinct().order_by(versions.c.name).limit(_NAMES_SHOWN)
+    known = ", ".join(connection.scalars(names))
+    remedy = f"Models here include: {known}." if known else "Train one first, with `pincom train`."
+    raise unknown_model(name, remedy)
+
+
+def resolve(connection: Connection, reference: str) -> Version:
+    """The version that `name` or `name@version` means now."""
+    name, number = split_reference(reference)
+    candidates = versions_of(connection, name)
+    for version in candidates:
+        if version.number == number or (number is None and version.active):
+            return version
+    numbers = ", ".join(str(version.number) for version in candidates)
+    raise NotFoundError(f"{name} has no version {number}. It has: {numbers}.", "unknown_version")
+
+
+def summaries(connection: Connection, name: str | None = None) -> list[ModelSummary]:
+    query = sa.select(versions, versions.c.number.label("version"), _active)
+    if name is not None:
+        query = query.where(versions.c.name == name)
+    rows = connection.execute(query.order_by(versions.c.name, versions.c.number)).mappings()
+    result = []
+    for model, group in groupby(rows, key=lambda row: row["name"]):
+        listed = [VersionSummary.model_validate(dict(row)) for row in group]
+        active = next(version.version for version in listed if version.active)
+        result.append(ModelSummary(name=model, active_version=active, versions=listed))
+    return result
+
+
+def add(
+    connection: Connection, name: str, columns: dict[str, Any], actor: str, promote_now: bool
+) -> Version:
+    """Record the next version of `name`. A model's only version is always active."""
+    last = connection.scalar(sa.select(models.c.last_number).where(models.c.name == name))
+    number = (last or 0) + 1
+    if last is None:
+        connection.execute(models.insert().values(name=name, last_number=number))
+    else:
+        connection.execute(models.update().where(models.c.name == name).values(last_number=number))
+    connection.execute(
+        versions.insert().values(
+            name=name, number=number, created_at=clock(connection), created_by=actor, **columns
+        )
+    )
+    _record(connection, name, "register", number, actor)
+    if promote_now or len(versions_of(connection, name)) == 1:
+        return promote(connection, f"{name}@{number}", actor)
+    return resolve(connection, f"{name}@{number}")
+
+
+def promote(connection: Connection, reference: str, actor: str) -> Version:
+    version = resolve(connection, reference)
+    if not version.active:
+        rank = _record(connection, version.name, "promote", version.number, actor)
+        connection.execute(versions.update().where(_is(version)).values(promotion_rank=rank))
+    return resolve(connection, reference)
+
+
+def previous(connection: Connection, name: str) -> Version:
+    """The version that a rollback would make active."""
+    active = resolve(connection, name)
+    number = connection.scalar(
+        sa.select(versions.c.number)
+        .where(versions.c.name == name, versions.c.promotion_rank < _top_rank)
+        .order_by(versions.c.promotion_rank.desc())
+    )
+    if number is None:
+        raise ConflictError(
+            f"No other version of {name} was active before {active}. Promote the one you want.",
+            "nothing_to_roll_back",
+        )
+    return resolve(connection, f"{name}@{number}")
+
+
+def roll_back(connection: Connection, name: str, actor: str) -> Version:
+    target, active = previous(connection, name), resolve(connection, name)
+    connection.execute(versions.update().where(_is(active)).values(promotion_rank=None))
+    _record(connection, name, "rollback", target.number, actor)
+    return resolve(connection, name)
+
+
+def delete(connection: Connection, reference: str, actor: str) -> list[Version]:
+    """Remove `name@version`, or every version of `name`, and return what was removed."""
+    name, number = split_reference(reference)
+    doomed = versions_of(connection, name)
+    if number is not None:
+        version = resolve(connection, reference)
+        if version.active and len(doomed) > 1:
+            raise ConflictError(
+                f"{version} is active. Promote another version first, or delete {name} as a whole.",
+                "version_is_active",
+            )
+        doomed = [version]
+    for version in doomed:
+        connection.execute(versions.delete().where(_is(version)))
+        _record(connection, name, "delete", version.number, actor)
+    return doomed
+
+
+def history(connection: Connection, name: str) -> list[Event]:
+    """Also of a model that was deleted."""
+    query = events.select().where(events.c.name == name).order_by(events.c.position)
+    found = [Event.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+    if not found:
+        raise unknown_model(name)
+    return found
+
+
+def unknown_model(name: str, remedy: str = "Check the name.") -> NotFoundError:
+    return NotFoundError(f"There is no model named {name!r}. {remedy}", "unknown_model")
+
+
+def _is(version: Version) -> sa.ColumnElement[bool]:
+    return (versions.c.name == version.name) & (versions.c.number == version.number)
+
+
+def _record(connection: Connection, name: str, action: Action, number: int, actor: str) -> int:
+    """Append to the model's history, and return the event's position in it."""
+    position = connection.execute(
+        sa.select(sa.func.count()).select_from(events).where(events.c.name == name)
+    ).scalar_one()
+    connection.execute(
+        events.insert().values(
+            name=name,
+            position=position,
+            action=action,
+            version=number,
+            actor=actor,
+            at=clock(connection),
+        )
+    )
+    return position
