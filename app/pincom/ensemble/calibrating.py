@@ -1,0 +1,173 @@
+"""From out-of-fold opinions to PIN curves, confidence, guards and precision levels.
+
+Whatever judges a score is fitted on scores that had not seen their own row: the rows are split
+once more, and each part is scored by curves fitted on the others.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pincom.arrays import Bools, Floats, Ints
+from pincom.calibration.level import (
+    CLASS_RISK,
+    OVERALL_RISK,
+    Tails,
+    Trials,
+    error_correlation,
+    measure_tails,
+)
+from pincom.calibration.logistic import Shrinkage, fit_class_logistic
+from pincom.calibration.pin import class_precision_indices, precision_index
+from pincom.calibration.pool import fit_pool
+from pincom.calibration.sharpness import fit_sharpness
+from pincom.calibration.tail_limit import upper_limit
+from pincom.ensemble.cross_validation import OutOfFold
+from pincom.ensemble.held_out import HeldOut
+from pincom.ensemble.rows import evenly
+from pincom.ensemble.study import Study
+from pincom.learners.task import assign_folds
+from pincom.scoring.combination import Combination
+from pincom.scoring.confidence import Confidence, Levels, floored_logs, weigh
+from pincom.scoring.curves import Curves
+from pincom.scoring.panel import Opinions, Panel
+from pincom.scoring.scorer import LIKELY, Regime, Scores
+
+# A class of at most this many independent rows is called only on its own evidence.
+TINY_CLASS = 5
+_PARTS = 5
+_MOST_FITTED_VALUES = 400_000
+# The share of ordinary calls that the distance guard is expected to withhold.
+_GUARD_COST = 0.013
+_LEAST_GUARD_ROWS = 30
+_CONFIDENCE_SHRINKAGE = Shrinkage(
+    first_slope=1, intercept=0.5, slopes=2.5, class_intercepts=10, class_slopes=30
+)
+
+
+def fit_sharpnesses(study: Study, panel: Panel, whole: OutOfFold) -> tuple[float | None, ...]:
+    """A temperature for each member that gives scores."""
+    kept = evenly(np.arange(len(whole.rows)), _MOST_FITTED_VALUES // study.n_classes)
+    truth = study.y[whole.rows[kept]]
+    return tuple(
+        fit_sharpness(outputs[:, kept], truth, len(study.y))[0]
+        if member.kernel.gives_scores
+        else None
+        for member, outputs in zip(panel.members, whole.opinions.outputs, strict=True)
+    )
+
+
+def fit_combination(probabilities: Floats, truth: Ints) -> Combination:
+    """PIN curves from held-out probabilities of shape (members, classes, predictions)."""
+    correct = probabilities.argmax(axis=1) == truth
+    pins = Curves.of(map(precision_index, probabilities.max(axis=1), correct))
+    return Combination(pins, np.argsort(-correct.sum(axis=1), kind="stable"))
+
+
+def tiny_classes(study: Study) -> Bools:
+    return np.asarray(np.bincount(study.y, 1 / study.copies, study.n_classes) < TINY_CLASS + 0.5)
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    regime: Regime
+    held_out: HeldOut
+    pooled_tails: Tails  # of all calls, whatever their class
+
+
+class Calibrator:
+    """Holds what the regimes share: the split into parts, and the PIN curves."""
+
+    def __init__(self, study: Study, whole: OutOfFold) -> None:
+        self._study = study
+        self._tiny = tiny_classes(study)
+        self._part_of = assign_folds(study.y, study.groups, _PARTS, study.rng("parts"))
+        probabilities, truth = whole.opinions.outputs, study.y[whole.rows]
+        self.combination = fit_combination(probabilities, truth)
+        self._without = [
+            fit_combination(probabilities[:, :, others], truth[others])
+            for others in self._part_of[whole.rows] != np.unique(self._part_of)[:, None]
+        ]
+
+    def calibrate(self, found: OutOfFold, active: Bools) -> Calibrated:
+        """Fit one regime, from opinions that are probabilities by now."""
+        study, opinions, rows = self._study, found.opinions, found.rows
+        truth, groups, part_of = study.y[rows], study.groups[rows], self._part_of[rows]
+        weights = 1 / (np.bincount(rows)[rows] * study.copies[rows])
+        inside = [np.flatnonzero(part_of == part) for part in range(len(self._without))]
+        outside = [np.flatnonzero(part_of != part) for part in range(len(self._without))]
+        restore = np.argsort(np.concatenate(inside))
+
+        def draft(combination: Combination, fit: Ints) -> Regime:
+            return self._draft(combination, active, opinions, truth, weights, fit)
+
+        def judge(regimes: list[Regime]) -> Scores:
+            parts = [
+                regime.judge(combination, opinions.take(own), np.zeros(len(own), np.int64))
+                for regime, combination, own in zip(regimes, self._without, inside, strict=True)
+            ]
+            return Scores.join(parts).take(restore)
+
+        drafts = list(map(draft, self._without, outside))
+        scores = judge(drafts)
+        distances = np.take_along_axis(opinions.distances, scores.predicted[None], axis=0)[0]
+        likely = scores.confidence >= LIKELY
+        limits = np.array([_distance_limit(distances, rows, own) for own in (~likely, likely)])
+        passes = (scores.guard == 0) & (distances <= limits[likely.astype(int)])
+        trials = Trials(scores.confidence, scores.predicted == truth, weights, groups)
+        correlation = error_correlation(trials, rows)
+
+        def finish(regime: Regime, fit: Bools) -> Regime:
+            levels = self._levels(trials, scores.predicted, fit & passes, correlation)
+            pic = class_precision_indices(
+                scores.max_pin[fit], scores.predicted[fit], truth[fit], study.n_classes
+            )
+            return replace(regime, levels=levels, pic=Curves.of(pic), distance_limits=limits)
+
+        everything = np.arange(len(rows))
+        regime = finish(draft(self.combination, everything), everything >= 0)
+        crossed = judge([finish(one, part_of != part) for part, one in enumerate(drafts)])
+        held_out = HeldOut(study.labelled[rows], truth, groups, weights, opinions.outputs, crossed)
+        return Calibrated(regime, held_out, measure_tails(trials.where(passes), correlation))
+
+    def _draft(
+        self,
+        combination: Combination,
+        active: Bools,
+        opinions: Opinions,
+        truth: Ints,
+        weights: Floats,
+        fit: Ints,
+    ) -> Regime:
+        """A regime with its confidence fitted, and no levels, PIC or distance guard yet."""
+        classes = self._study.n_classes
+        kept = evenly(fit, _MOST_FITTED_VALUES // classes)
+        weights = weights[kept] * len(fit) / max(len(kept), 1)
+        opinions, truth = opinions.take(kept), truth[kept]
+        logs = floored_logs(opinions.outputs)
+        pool = np.zeros(len(active))
+        pool[active] = fit_pool(logs[active], truth, weights)
+        predicted = combination.votes(opinions.outputs, active).predicted
+        inputs = weigh(logs, pool, predicted, opinions.distances)[1]
+        coefficients = fit_class_logistic(
+            inputs, predicted, classes, predicted == truth, weights, _CONFIDENCE_SHRINKAGE
+        )
+        zero = Curves(np.zeros(classes + 1), np.zeros(classes + 1), np.arange(classes + 2))
+        levels, limits = Levels(zero, self._tiny), np.full(2, np.inf)
+        return Regime(active, Confidence(pool, coefficients), levels, zero, limits)
+
+    def _levels(
+        self, trials: Trials, predicted: Ints, counted: Bools, correlation: float
+    ) -> Levels:
+        curves = [
+            measure_tails(trials.where(counted & (predicted == k)), correlation).levels(CLASS_RISK)
+            for k in range(self._study.n_classes)
+        ]
+        tails = measure_tails(trials.where(counted & ~self._tiny[predicted]), correlation)
+        return Levels(Curves.of([*curves, tails.levels(OVERALL_RISK)]), self._tiny)
+
+
+def _distance_limit(distances: Floats, rows: Ints, among: Bools) -> float:
+    if len(np.unique(rows[among])) >= _LEAST_GUARD_ROWS:
+        distances, rows = distances[among], rows[among]
+    return upper_limit(distances, len(np.unique(rows)), _GUARD_COST)

@@ -1,0 +1,265 @@
+"""PINCom as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pincom.arrays import Floats
+from pincom.ensemble.assembly import train
+from pincom.ensemble.cross_validation import Progress, thread_pools
+from pincom.ensemble.labels import encode_groups, encode_labels
+from pincom.ensemble.preparing import prepare, rows_with_values
+from pincom.ensemble.rows import chunks, dense
+from pincom.errors import InputError
+from pincom.schemas.method import CallOptions, MethodOptions, Normalisation, Preset, UnlabelledUse
+from pincom.scoring.calls import decide
+from pincom.scoring.kernels.foreign import Foreign
+from pincom.scoring.scorer import Scores
+from pincom.scoring.tally import Tally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MATRIX: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": (np.float64, np.float32),
+    "ensure_all_finite": "allow-nan",
+}
+
+
+class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Combine classifiers by their precision index, and accept calls at a chosen precision.
+
+    The method is that of Ko and Windle (2011), with a calibrated confidence and a precision level
+    added. `predict` never abstains; `predict_table` says which calls to accept.
+
+    Parameters
+    ----------
+    members : sequence, optional
+        Built-in names such as "rf", scikit-learn classifiers, or (name, classifier) pairs. A name
+        ending in "@mrna" sees only the columns named "mrna:...". By default, the preset's.
+    preset : {"default", "paper"}
+        "paper" is rf, rfo, svm, svmo and nn, with 10 folds repeated 10 times.
+    folds, repeats : int, optional
+        Of the cross-validation. By default they follow the preset and the number of rows.
+    normalise : {"auto", "none", "log2", "cpm", "zscore", "rank", "unit"}
+        Applied to each row, in training and in prediction. "auto" takes logarithms of raw counts
+        and of unlogged intensities, and leaves anything else alone.
+    select_features : int, optional
+        Keep this many features, chosen inside each fold.
+    unlabelled : {"reference", "background", "ignore"}
+        "reference" uses unlabelled rows for a lower bound on precision. "background" also trains
+        them as a class that is never called.
+    random_state : int, RandomState or None
+        One seed gives one model, whatever `n_jobs` is.
+    n_jobs : int
+        Threads for fitting and predicting; -1 is all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    scorer_ : Scorer
+        The fitted members and curves, as plain arrays.
+    card_ : ModelCard
+        Accuracies, the calls to expect, the reachable precision, and notes on what was done.
+    held_out_ : HeldOut
+        The cross-validated predictions, with their recall-precision curves.
+    estimators_ : dict
+        The fitted clones of the classifiers that were passed in `members`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = PINComClassifier(members=["lda", "knn"]).fit(X, y)
+    >>> model.predict_table(X[:1], precision=0.9)[["predicted_class", "accepted"]]
+       predicted_class  accepted
+    0                0      True
+    """
+
+    def __init__(
+        self,
+        members: Sequence[Any] | None = None,
+        *,
+        preset: Preset = "default",
+        folds: int | None = None,
+        repeats: int | None = None,
+        normalise: Normalisation = "auto",
+        select_features: int | None = None,
+        unlabelled: UnlabelledUse = "reference",
+        random_state: Any = 0,
+        n_jobs: int = -1,
+    ) -> None:
+        self.members = members
+        self.preset = preset
+        self.folds = folds
+        self.repeats = repeats
+        self.normalise = normalise
+        self.select_features = select_features
+        self.unlabelled = unlabelled
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_options(cls, options: MethodOptions) -> Self:
+        named = options.model_dump(include=set(MethodOptions.model_fields))
+        return cls(random_state=named.pop("seed"), **named)
+
+    def options(self) -> MethodOptions:
+        """The parameters as options that can be stored; once fitted, with the seed used."""
+        if not all(isinstance(member, str) for member in self.members or ()):
+            raise InputError(
+                "A member is an estimator object, which options cannot name.", "foreign_member"
+            )
+        return self._options(self.members, getattr(self, "seed_", self.random_state))
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        feature_names: Sequence[str] | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Cross-validate the members, fit the curves, and refit the members on all rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
+            NaN is a missing value.
+        y : array of shape (n_rows,)
+            None or "" marks an unlabelled row.
+        groups : array of shape (n_rows,), optional
+            Rows of one patient, speaker or batch, which no split separates.
+        feature_names : sequence of str, optional
+            For an `X` that has no column names of its own.
+        progress : callable, optional
+            Called with a stage, the steps done and the steps in all.
+        """
+        if y is None:
+            raise InputError("PINComClassifier requires y to be passed, but the target y is None.")
+        matrix = validate_data(self, X, **_MATRIX)
+        classes, labels = encode_labels(y, rows_with_values(matrix))
+        options = self._options(None, self.random_state)
+        features = self._features(feature_names)
+        given = encode_groups(groups, len(labels))
+        with thread_pools().limit(limits=1):
+            study = prepare(matrix, labels, given, features, self.members, options)
+            names, report = [str(name) for name in classes], progress or (lambda *_: None)
+            trained = train(study, features, names, options, self.n_jobs, report)
+        self.classes_, self.seed_ = classes, options.seed
+        self.scorer_, self.card_, self.held_out_ = trained.scorer, trained.card, trained.held_out
+        self.estimators_ = {
+            name: member.kernel.estimator
+            for name, member in zip(study.members, self.scorer_.panel.members, strict=True)
+            if isinstance(member.kernel, Foreign)
+        }
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """PINCom's class for every row, whether or not the call would be accepted."""
+        predicted = self.predict_scores(X).predicted
+        return np.asarray(self.classes_[predicted])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities of shape (n_rows, n_classes), in which PINCom's class ranks first.
+
+        That class has its `confidence`, raised where need be to just pass the likeliest other.
+        """
+        scores = self.predict_scores(X)
+        probabilities = scores.probabilities.T.copy()
+        own = (np.arange(len(probabilities)), scores.predicted)
+        probabilities[own] = 0.0
+        probabilities[own] = np.maximum(scores.confidence, probabilities.max(axis=1) + 1e-6)
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+    def predict_table(self, X: Any, precision: float = 0.9, **options: Any) -> "pd.DataFrame":
+        """The command line's table of calls, with `summary` and `warnings` in its `attrs`.
+
+        `options` are those of `CallOptions`, such as `per_class` and `accepted_only`.
+        """
+        import pandas as pd
+
+        asked = CallOptions(precision=precision, **options)
+        scores = self.predict_scores(X)
+        calls, tally = decide(self.scorer_, scores, asked), Tally(self.scorer_, asked)
+        tally.add(calls)
+        table = pd.DataFrame(calls.columns(), X.index if isinstance(X, pd.DataFrame) else None)
+        if not isinstance(self.classes_[0], str):
+            as_given = dict(zip(self.scorer_.classes, self.classes_.tolist(), strict=True))
+            for name in table.filter(regex=r"^(predicted_class|class_.*|runner_up_\d+)$"):
+                table[name] = table[name].map(as_given)
+        table.attrs = {"summary": tally.summary().model_dump(), "warnings": tally.warnings()}
+        return table[calls.accepted] if asked.accepted_only else table
+
+    def predict_scores(self, X: Any) -> Scores:
+        """Class, MaxPIN, PIC, confidence, levels and each member's PIN, as arrays."""
+        if not self._is_ready(X):
+            check_is_fitted(self)
+            X = validate_data(self, self._in_training_order(X), reset=False, **_MATRIX)
+        threads = None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)
+        if isinstance(X, np.ndarray):
+            return self.scorer_.score(X, threads)
+        parts = chunks(np.arange(X.shape[0]), X.shape[1])
+        return Scores.join([self.scorer_.score(dense(X, part), threads) for part in parts])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scorer_")
+
+    def _is_ready(self, X: Any) -> bool:
+        """Whether to skip scikit-learn's validation, which takes longer than scoring a row."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype.kind == "f"
+            and X.size > 0
+            and hasattr(self, "scorer_")
+            and X.shape[1:] == (self.n_features_in_,)
+            and not hasattr(self, "feature_names_in_")
+        )
+
+    def _in_training_order(self, X: Any) -> Any:
+        """Match a DataFrame's columns by name, when it has them all."""
+        names = getattr(self, "feature_names_in_", None)
+        if names is None or not hasattr(X, "columns") or not set(names) <= set(X.columns):
+            return X
+        return X[list(names)]
+
+    def _features(self, given: Sequence[str] | None) -> list[str]:
+        width = self.n_features_in_
+        names = getattr(self, "feature_names_in_", None) if given is None else given
+        features = [f"x{j}" for j in range(width)] if names is None else [str(n) for n in names]
+        if len(set(features)) != width or len(features) != width:
+            raise InputError(
+                f"{width} columns need as many different names, and have {len(set(features))}. "
+                "Name each feature once.",
+                "duplicate_features",
+            )
+        return features
+
+    def _options(self, members: Sequence[str] | None, seed: Any) -> MethodOptions:
+        if isinstance(self.members, str) or (self.members is not None and not len(self.members)):
+            raise InputError(
+                f"members is {self.members!r}. Give a list, such as ['rf', 'svm'].", "bad_members"
+            )
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        named = self.get_params(deep=False) | {"members": members, "seed": int(seed)}
+        try:
+            return MethodOptions(**{name: named[name] for name in MethodOptions.model_fields})
+        except ValidationError as error:
+            problems = (f"{item['loc'][0]}: {item['msg']}" for item in error.errors())
+            raise InputError("; ".join(problems) + ".", "bad_option") from None

@@ -1,0 +1,66 @@
+"""Plan the patterns of missing features that training measures, and hide values to match."""
+
+from itertools import combinations
+
+import numpy as np
+
+from pincom.arrays import Bools, Floats, Ints
+from pincom.ensemble.rows import dense, evenly
+from pincom.ensemble.study import Study
+from pincom.learners.views import column_means, variance_ratios
+from pincom.scoring.coverage import Coverage
+
+# Of the values that a training row has, the share hidden in each regime.
+MASKED_SHARES = (0.0, 0.1, 0.25, 0.5)
+# A row may lack this much more than the usual training row and still count as complete.
+_SLACK = 0.02
+_MOST_BLOCKS_IN_FULL = 3
+
+
+def plan_coverage(study: Study) -> Coverage:
+    sample = evenly(np.arange(len(study.y)), max(500, 8_000_000 // study.rows.width))
+    values = study.rows.take(study.labelled[sample])
+    missing = np.isnan(values)
+    known = ~missing.all(axis=0)
+    ratios = variance_ratios(np.where(missing, column_means(values), values), study.y[sample])
+    # The even part keeps a few lucky features from standing for the whole row.
+    importance = (ratios + ratios.mean() + 1e-12) * known
+    usual = float(np.median(missing[:, known].mean(axis=1)))
+    limits = usual + (1 - usual) * np.maximum(MASKED_SHARES, _SLACK)
+    block_of = np.zeros(study.rows.width, np.int64)
+    for place, columns in enumerate(study.blocks.values()):
+        block_of[columns] = place
+    raw = dense(study.rows.matrix, study.labelled[sample])
+    constant = np.fmax.reduce(raw, axis=1) == np.fmin.reduce(raw, axis=1)
+    patterns = _patterns(np.bincount(block_of))
+    # Where many labelled rows are constant, as in a table of a few flags, that is a real row.
+    return Coverage(block_of, importance, patterns, limits, bool(constant.mean() < 0.1))
+
+
+def _patterns(block_sizes: Ints) -> Bools:
+    """Every set of blocks; of many blocks, all of them, all but one, and each alone."""
+    count = len(block_sizes)
+    sizes = range(1, count + 1) if count <= _MOST_BLOCKS_IN_FULL else (1, count - 1, count)
+    kept = [set_ for size in sizes for set_ in combinations(range(count), size)]
+    patterns = np.array([np.isin(np.arange(count), set_) for set_ in kept])
+    return np.asarray(patterns[np.argsort(-(patterns @ block_sizes), kind="stable")])
+
+
+def describe_regime(coverage: Coverage, regime: int) -> tuple[Bools, float]:
+    """The blocks that a regime keeps, and the share of their values that it hides."""
+    pattern, step = divmod(regime, len(MASKED_SHARES))
+    return coverage.patterns[pattern], MASKED_SHARES[step]
+
+
+def hide(values: Floats, coverage: Coverage, regime: int, noise: Floats) -> Floats:
+    """Raw rows as a regime would see them; `noise` is uniform, of the same shape."""
+    present, share = describe_regime(coverage, regime)
+    return np.where(present[coverage.block_of] & (noise >= share), values, np.nan)
+
+
+def active_members(study: Study, coverage: Coverage, regime: int) -> Bools:
+    """The members whose columns are all there; if none is, all of them, on filled values."""
+    present, _ = describe_regime(coverage, regime)
+    columns = (study.columns(recipe.view.block) for recipe in study.members.values())
+    active = np.array([present[coverage.block_of[own]].all() for own in columns])
+    return active if active.any() else ~active

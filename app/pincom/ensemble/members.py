@@ -1,0 +1,97 @@
+"""From the members a user asked for, and the data's shape, to named recipes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pincom.arrays import Ints
+from pincom.errors import InputError
+from pincom.learners.catalogue import BLOCK_MEMBERS, MEMBERS, PRESETS, Recipe
+from pincom.learners.foreign import fit_foreign
+from pincom.learners.views import ViewPlan
+
+_MOST_BLOCKS = 8
+# Data that is both tall and wide is reduced to this many principal components.
+TALL_ROWS, _WIDE_FEATURES, COMPONENTS = 3000, 256, 96
+
+
+def find_blocks(features: Sequence[str]) -> dict[str, Ints]:
+    """The columns of each source, when every feature is named `source:name`; else nothing.
+
+    Examples
+    --------
+    >>> list(find_blocks(["mrna:A", "mrna:B", "protein:A", "protein:C"]))
+    ['mrna', 'protein']
+    >>> find_blocks(["chr1:100-200", "chr1:300-400", "chr2:100-200", "chr2:300-400"])
+    {}
+    """
+    found: dict[str, list[int]] = {}
+    for place, feature in enumerate(features):
+        source, colon, _ = feature.partition(":")
+        if not (source and colon) or re.fullmatch(r"chr\w{1,2}|\d+", source):
+            return {}
+        found.setdefault(source, []).append(place)
+    if not 2 <= len(found) <= _MOST_BLOCKS:
+        return {}
+    return {source: np.array(places, dtype=np.int64) for source, places in found.items()}
+
+
+def choose_members(
+    asked: Sequence[Any] | None,
+    preset: str,
+    blocks: Mapping[str, Ints],
+    shape: tuple[int, int],
+    select_features: int | None,
+) -> dict[str, Recipe]:
+    """Each of `asked` is a built-in name, an estimator, or a pair of a name and an estimator.
+
+    A name may end in `@block`, which binds the member to that block's columns.
+    """
+    if asked is None:
+        bound = [f"{name}@{block}" for block in blocks for name in BLOCK_MEMBERS]
+        asked = [*PRESETS[preset], *(bound if preset == "default" else ())]
+    recipes: dict[str, Recipe] = {}
+    for item in asked:
+        name, recipe = _resolve(item, blocks)
+        if name in recipes:
+            raise InputError(
+                f"The member {name!r} is listed twice. List it once, or give each estimator a "
+                "name of its own, as in ('name', estimator).",
+                "bad_members",
+            )
+        view = replace(recipe.view, most_features=select_features or recipe.view.most_features)
+        if view.scaling != "none" and shape[0] > TALL_ROWS and shape[1] > _WIDE_FEATURES:
+            view = replace(view, components=COMPONENTS)
+        recipes[name] = replace(recipe, view=view)
+    return recipes
+
+
+def _resolve(item: Any, blocks: Mapping[str, Ints]) -> tuple[str, Recipe]:
+    if isinstance(item, str):
+        name, estimator = item.strip(), None
+    elif isinstance(item, tuple) and len(item) == 2:
+        name, estimator = item
+    else:
+        name, estimator = type(item).__name__.lower(), item
+    kind, at, block = name.partition("@")
+    if at and block not in blocks:
+        raise InputError(
+            f"The member {name!r} is bound to a block that the table lacks. Its blocks are: "
+            f"{', '.join(blocks) or 'none'}. Name every column like 'mrna:GENE' to make blocks.",
+            "bad_members",
+        )
+    if hasattr(estimator, "fit"):
+        recipe = Recipe(partial(fit_foreign, estimator=estimator), ViewPlan("none"))
+    elif estimator is None and kind.lower() in MEMBERS:
+        name, recipe = kind.lower() + at + block, MEMBERS[kind.lower()]
+    else:
+        raise InputError(
+            f"There is no member {item!r}. Choose from {', '.join(MEMBERS)}; in Python, a "
+            "scikit-learn classifier will do too.",
+            "bad_members",
+        )
+    return name, replace(recipe, view=replace(recipe.view, block=block or None))

@@ -1,0 +1,60 @@
+"""What to expect of a model: its reach, and the calls that unlabelled rows would draw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pincom.arrays import Floats
+from pincom.calibration.logistic import Shrinkage, fit_class_logistic
+from pincom.ensemble.calibrating import Calibrated
+from pincom.ensemble.study import Study
+from pincom.scoring.scorer import LIKELY, Outlook, Scores
+
+_PRECISIONS = np.append(np.arange(5, 100) / 100, (0.995, 0.999))
+_LABELLED_SHRINKAGE = Shrinkage(
+    first_slope=0, intercept=0.01, slopes=0.1, class_intercepts=0.5, class_slopes=0.5
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Scores of unlabelled training rows that no member saw; each stands for `weight` rows."""
+
+    scores: Scores
+    weight: float
+
+
+def measure_outlook(study: Study, whole: Calibrated) -> Outlook:
+    held_out, levels = whole.held_out, whole.regime.levels
+    reachable = levels.curves.y[levels.curves.starts[1:] - 1]
+    reachable[-1] = reachable[np.append(levels.on_its_own, True)].max()
+    beyond = _PRECISIONS[reachable[-1] < _PRECISIONS]
+    predicted = np.bincount(held_out.scores.predicted, minlength=study.n_classes)
+    return Outlook(
+        labelled_rows=len(study.y),
+        class_shares=np.bincount(study.y) / len(study.y),
+        predicted_shares=predicted / predicted.sum(),
+        reachable=reachable,
+        precisions=beyond,
+        growth=whole.pooled_tails.growth_needed(beyond),
+        by_max_pin=held_out.curve(),
+        labelled_odds=None,
+    )
+
+
+def fit_labelled_odds(study: Study, whole: Calibrated, reference: Reference) -> Floats:
+    """Regress whether a call is on a labelled row on its confidence and class."""
+    held_out = whole.held_out
+    scores = Scores.join([held_out.scores, reference.scores])
+    labelled = np.arange(len(scores.guard)) < len(held_out.truth)
+    weights = np.where(labelled, len(study.y) / len(held_out.truth), reference.weight)
+    # The many rows that are never called would otherwise set the fit.
+    weights *= (scores.guard == 0) * np.where(scores.confidence >= LIKELY, 1, 0.02)
+    return fit_class_logistic(
+        scores.confidence[None],
+        scores.predicted,
+        study.n_classes,
+        labelled,
+        weights,
+        _LABELLED_SHRINKAGE,
+    )

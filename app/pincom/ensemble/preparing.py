@@ -1,0 +1,98 @@
+"""From a matrix and its labels to a study: normalisation, related rows and members."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pincom.arrays import Bools, Ints
+from pincom.ensemble.labels import NO_VALUES, UNLABELLED
+from pincom.ensemble.members import choose_members, find_blocks
+from pincom.ensemble.normalisation import choose_normaliser
+from pincom.ensemble.relatives import Relatives, find_relatives
+from pincom.ensemble.rows import TrainingRows, chunks, dense, evenly
+from pincom.ensemble.study import Study, seeded
+from pincom.schemas.method import MethodOptions
+
+_SAMPLED_VALUES = 4_000_000
+
+
+def rows_with_values(matrix: Any) -> Bools:
+    parts = chunks(np.arange(matrix.shape[0]), matrix.shape[1])
+    if not isinstance(matrix, np.ndarray) and not np.isnan(matrix.data).any():
+        return np.ones(matrix.shape[0], dtype=bool)
+    return np.concatenate([~np.isnan(dense(matrix, part)).all(axis=1) for part in parts])
+
+
+def prepare(
+    matrix: Any,
+    labels: Ints,
+    given_groups: Ints | None,
+    features: Sequence[str],
+    members: Sequence[Any] | None,
+    options: MethodOptions,
+) -> Study:
+    """`labels` and `given_groups` are as `encode_labels` and `encode_groups` give them."""
+    labelled, unlabelled = np.flatnonzero(labels >= 0), np.flatnonzero(labels == UNLABELLED)
+    y, width = labels[labelled], matrix.shape[1]
+    blocks = find_blocks(features)
+    shape = (len(y), width)
+    recipes = choose_members(members, options.preset, blocks, shape, options.select_features)
+    sample = dense(matrix, evenly(labelled, max(100, _SAMPLED_VALUES // width)))
+    normalisers = [
+        choose_normaliser(options.normalise, sample, columns)
+        for columns in blocks.values() or [np.arange(width, dtype=np.int64)]
+    ]
+    rows = TrainingRows(matrix, tuple(one for one in normalisers if one.method != "none"))
+    notes = []
+    if empty := int((labels == NO_VALUES).sum()):
+        notes.append(f"{empty} rows have no values, and were left out.")
+    if given_groups is not None:
+        given_groups = given_groups[labelled]
+        if len(np.unique(given_groups)) == 1:
+            given_groups = None
+            notes.append("All rows are in one group, so the precision holds within it only.")
+    relatives = find_relatives(rows, labelled, y, given_groups, seeded(options.seed, "relatives"))
+    groups = relatives.groups
+    if not groups.any():  # every row is tied to every other, which leaves nothing to hold out
+        groups = np.arange(len(y)) if given_groups is None else _numbered(given_groups)
+    if options.unlabelled == "ignore":
+        unlabelled = unlabelled[:0]
+    # At most half, so that the others can show how often unlabelled rows are called.
+    count = min(len(unlabelled) // 2, len(y)) if options.unlabelled == "background" else 0
+    return Study(
+        rows=rows,
+        labelled=labelled,
+        y=y,
+        groups=groups,
+        copies=relatives.copies,
+        n_classes=int(y.max()) + 1,
+        unlabelled=unlabelled,
+        background=seeded(options.seed, "background").permutation(unlabelled)[:count],
+        blocks=blocks,
+        members=recipes,
+        seed=options.seed,
+        notes=(*notes, *_relatives_notes(relatives, given_groups is not None)),
+    )
+
+
+def _numbered(groups: Ints) -> Ints:
+    return np.asarray(np.unique(groups, return_inverse=True)[1])
+
+
+def _relatives_notes(relatives: Relatives, given: bool) -> list[str]:
+    notes, count = [], int(relatives.groups.max()) + 1
+    if given:
+        notes.append(f"The {count:,} groups were kept whole in every split.")
+    if relatives.duplicate_rows:
+        notes.append(
+            f"{relatives.duplicate_rows:,} rows are duplicates or near-duplicates. Each set was "
+            "kept together in every split, and counts once as evidence."
+        )
+    if relatives.clustered_rows:
+        notes.append(
+            f"{relatives.clustered_rows:,} rows come in tight clusters, as replicates do, and each "
+            "cluster was kept together in every split. If rows share a patient, speaker or batch, "
+            "give a group column: clusters catch only part of that."
+        )
+    return notes

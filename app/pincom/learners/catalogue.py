@@ -1,0 +1,78 @@
+"""The built-in members, by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pincom.learners.distance import (
+    LANDMARKS,
+    MOST_EXACT_ROWS,
+    MOST_NEIGHBOUR_ROWS,
+    fit_kernel_ridge,
+    fit_neighbours,
+)
+from pincom.learners.forest import MOST_TREE_FEATURES, MOST_TREE_ROWS, fit_forest
+from pincom.learners.linear import fit_concept_vectors, fit_lda, fit_logistic, fit_naive_bayes
+from pincom.learners.nets import fit_nets
+from pincom.learners.svm import MOST_SVM_ROWS, fit_svm
+from pincom.learners.task import Task
+from pincom.learners.views import ViewPlan
+from pincom.scoring.kernels import Kernel
+from pincom.scoring.view import SHAPE, UNIT_LENGTH
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit one member. Past `exact_rows` rows it is approximated as `shortcut` says."""
+
+    learn: Callable[[Task], Kernel]
+    view: ViewPlan
+    exact_rows: int | None = None
+    shortcut: str = "is fitted on a sample of about {} rows"
+
+
+# Arrays are mostly genes that say nothing of the classes, and these would drown the rest.
+_INFORMATIVE_FEATURES = 2000
+
+_STANDARD = ViewPlan()
+_UNIT_ROWS = ViewPlan("none", UNIT_LENGTH)
+_TREE_VALUES = ViewPlan(most_features=MOST_TREE_FEATURES)
+_WEIGHTED_VALUES = ViewPlan("common", emphasis=0.25, most_features=_INFORMATIVE_FEATURES)
+_SHAPE = ViewPlan("standard", SHAPE, most_features=_INFORMATIVE_FEATURES)
+_WEIGHTED_SHAPE = ViewPlan("standard", SHAPE, 0.25, most_features=_INFORMATIVE_FEATURES)
+GUARD_VIEW = ViewPlan("standard", SHAPE, 1.0, most_features=_INFORMATIVE_FEATURES)
+
+_ON_LANDMARKS = f"is approximated on {LANDMARKS} landmark rows"
+
+MEMBERS = {
+    "rf": Recipe(partial(fit_forest, trees=500), _TREE_VALUES, MOST_TREE_ROWS),
+    "rfo": Recipe(partial(fit_forest, trees=500, oversample=True), _TREE_VALUES, MOST_TREE_ROWS),
+    "svm": Recipe(partial(fit_svm, oversample=False), _STANDARD, MOST_SVM_ROWS),
+    "svmo": Recipe(partial(fit_svm, oversample=True), _STANDARD, MOST_SVM_ROWS),
+    "nn": Recipe(partial(fit_nets, count=10, penalties=(3.0, 0.5, 15.0)), _STANDARD),
+    "knn": Recipe(
+        partial(fit_neighbours, count=6, by_cosine=False), ViewPlan("common"), MOST_NEIGHBOUR_ROWS
+    ),
+    "knn_cosine": Recipe(
+        partial(fit_neighbours, count=10, by_cosine=True), _UNIT_ROWS, MOST_NEIGHBOUR_ROWS
+    ),
+    "cb": Recipe(fit_concept_vectors, _UNIT_ROWS),
+    "nb": Recipe(fit_naive_bayes, _STANDARD),
+    "logistic": Recipe(fit_logistic, _WEIGHTED_SHAPE),
+    "lda": Recipe(fit_lda, _WEIGHTED_SHAPE),
+    "kernel_ridge": Recipe(fit_kernel_ridge, _WEIGHTED_VALUES, MOST_EXACT_ROWS, _ON_LANDMARKS),
+    "kernel_ridge_shape": Recipe(fit_kernel_ridge, _WEIGHTED_SHAPE, MOST_EXACT_ROWS, _ON_LANDMARKS),
+    "nn_shape": Recipe(partial(fit_nets, count=8, penalties=(2.0,)), _SHAPE),
+    "extra_trees": Recipe(
+        partial(fit_forest, trees=200, extra=True), _WEIGHTED_VALUES, MOST_TREE_ROWS
+    ),
+}
+
+PRESETS = {
+    "default": ("kernel_ridge", "kernel_ridge_shape", "lda", "nn_shape", "extra_trees"),
+    "paper": ("rf", "rfo", "svm", "svmo", "nn"),
+}
+# What the default adds for each block of columns, to decide rows that lack the other blocks.
+BLOCK_MEMBERS = ("kernel_ridge", "lda")
+# Learns the unlabelled rows as one more class, beside the members.
+BACKGROUND = MEMBERS["kernel_ridge_shape"]

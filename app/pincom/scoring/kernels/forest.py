@@ -1,0 +1,124 @@
+"""A forest of trees that split on binned features and vote for one class each."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pincom.arrays import Floats, Ints
+from pincom.scoring.jit import ByteMatrix, Indices, Matrix, ShortMatrix, kernel
+from pincom.scoring.lanes import VECTOR_BYTES, choose, load, repeat, store
+
+N_EDGES = 255
+FEATURE, LIMIT, LEFT, RIGHT = range(4)
+_WALKED_TOGETHER = 1024
+# One split of a full vector of rows costs about as much as this many steps of a walk.
+_STEPS_PER_SPLIT = 1.5
+
+
+@dataclass(frozen=True)
+class Forest:
+    """`splits` holds one row of feature, limit, left and right for every split of every tree.
+
+    A row goes left when its bin is at most the limit, that is, when its value is at most
+    `edges[feature, limit]`. A child below `n_classes` is a vote for that class; any other is
+    `n_classes` plus the place of a later split in the same tree.
+    """
+
+    gives_scores: ClassVar[bool] = False
+
+    edges: Floats  # (features, N_EDGES), ascending, padded with infinity
+    splits: NDArray[np.uint16]
+    tree_starts: Ints  # (trees + 1,)
+    n_classes: int
+    mean_depth: float
+
+    def __call__(self, x: Floats) -> Floats:
+        bins, rows = to_bins(x, self.edges), x.shape[1]
+        steps = rows * self.mean_depth * (len(self.tree_starts) - 1)
+        vectors = -(-rows // VECTOR_BYTES)
+        if self.n_classes <= 256 and steps > _STEPS_PER_SPLIT * vectors * len(self.splits):
+            return vote_by_sweep(bins, self.splits, self.tree_starts, self.n_classes)
+        return vote_by_walk(bins, self.splits, self.tree_starts, self.n_classes)
+
+
+@kernel
+def to_bins(x: Matrix, edges: Matrix) -> NDArray[np.uint8]:
+    """How many of its feature's edges lie below each value."""
+    bins = np.zeros(x.shape, np.uint8)
+    for j in range(len(x)):
+        # One halving step at a time for all rows, so that the look-ups overlap.
+        for half in (128, 64, 32, 16, 8, 4, 2, 1):
+            for row in range(x.shape[1]):
+                bins[j, row] += half * (edges[j, bins[j, row] + (half - 1)] < x[j, row])
+    return bins
+
+
+@kernel
+def vote_by_walk(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_classes: int) -> Floats:
+    """Walk many (tree, row) pairs a level at a time, without branches. Best for few rows."""
+    rows, trees = bins.shape[1], len(starts) - 1
+    votes = np.zeros((n_classes + 1, rows))  # the last line absorbs unfinished steps
+    together = max(1, _WALKED_TOGETHER // rows)
+    walkers = np.empty((together * rows, 3), np.uint32)
+    finished = np.empty((together * rows + 1, 2), np.uint32)
+    for first in range(0, trees, together):
+        walking = done = 0
+        for tree in range(first, min(first + together, trees)):
+            for row in range(rows):
+                walkers[walking, 0] = walkers[walking, 1] = starts[tree]
+                walkers[walking, 2] = row
+                walking += 1
+        while walking:
+            kept = 0
+            for i in range(walking):
+                at, root, lane = walkers[i, 0], walkers[i, 1], walkers[i, 2]
+                goes_right = bins[splits[at, FEATURE], lane] > splits[at, LIMIT]
+                child = splits[at, LEFT + goes_right]
+                walkers[kept, 0] = root + child - n_classes
+                walkers[kept, 1], walkers[kept, 2] = root, lane
+                finished[done, 0], finished[done, 1] = child, lane
+                kept += child >= n_classes
+                done += child < n_classes
+            walking = kept
+        for i in range(done):
+            votes[finished[i, 0], finished[i, 1]] += 1
+    return votes[:n_classes] / trees
+
+
+@kernel
+def vote_by_sweep(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_classes: int) -> Floats:
+    """Settle every split for 128 rows at once, from the leaves up. Best for small trees."""
+    (features, rows), trees = bins.shape, len(starts) - 1
+    largest = 0
+    for tree in range(trees):
+        largest = max(largest, starts[tree + 1] - starts[tree])
+    outcomes = np.empty((n_classes + largest, VECTOR_BYTES), np.uint8)
+    for k in range(n_classes):
+        store(outcomes, k * VECTOR_BYTES, repeat(np.uint8(k)))
+    block = np.zeros((features, VECTOR_BYTES), np.uint8)
+    out = np.empty((n_classes, rows))
+    for first in range(0, rows, VECTOR_BYTES):
+        count = min(VECTOR_BYTES, rows - first)
+        for j in range(features):
+            for row in range(count):
+                block[j, row] = bins[j, first + row]
+        votes = np.zeros((n_classes, VECTOR_BYTES), np.int32)
+        for tree in range(trees):
+            own = splits[starts[tree] : starts[tree + 1]]
+            for back in range(len(own)):
+                at = np.uint64(len(own) - 1 - back)
+                outcome = choose(
+                    load(block, own[at, FEATURE] * VECTOR_BYTES),
+                    repeat(np.uint8(own[at, LIMIT])),
+                    load(outcomes, own[at, LEFT] * VECTOR_BYTES),
+                    load(outcomes, own[at, RIGHT] * VECTOR_BYTES),
+                )
+                store(outcomes, (n_classes + np.int64(at)) * VECTOR_BYTES, outcome)
+            for row in range(count):
+                votes[outcomes[n_classes, row], row] += 1
+        for k in range(n_classes):
+            for row in range(count):
+                out[k, first + row] = votes[k, row] / trees
+    return out

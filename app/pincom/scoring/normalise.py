@@ -1,0 +1,87 @@
+"""Row-wise normalisation. It reads no labels, so one normaliser serves every fold."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pincom.arrays import Floats, Ints
+from pincom.scoring.jit import Matrix, kernel
+
+Method = Literal["none", "log2", "asinh", "cpm", "zscore", "rank", "unit"]
+
+# Squares of larger values would overflow in the members.
+_LARGEST = 1e30
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    """One method on one block of columns.
+
+    `size` is the library size that `cpm` scales to, or the width of the linear part of `asinh`.
+    `shares` is each feature's usual share of a library, which corrects the total of a row that
+    lacks some features.
+    """
+
+    method: Method
+    columns: Ints
+    size: float
+    shares: Floats
+
+    def __call__(self, values: Floats) -> Floats:
+        match self.method:
+            case "none":
+                return values
+            case "log2":
+                return np.asarray(np.sign(values) * np.log2(1 + np.abs(values)))
+            case "asinh":
+                return np.asarray(np.arcsinh(values / self.size))
+            case "cpm":
+                counts = np.maximum(values, 0)
+                seen = np.where(np.isnan(counts), 0, self.shares).sum(axis=1, keepdims=True)
+                return np.asarray(np.log2(1 + _divided(counts * seen * self.size, _total(counts))))
+            case "zscore":
+                present = _total(~np.isnan(values) * 1.0)
+                centred = values - _divided(_total(values), present)
+                return _divided(centred, np.sqrt(_divided(_total(centred**2), present)))
+            case "rank":
+                return _quantile_ranks(values)
+            case "unit":
+                return _divided(values, np.sqrt(_total(values**2)))
+
+
+def normalise(normalisers: tuple[Normaliser, ...], values: Floats) -> Floats:
+    """Normalise rows of shape (n, features); missing values stay missing."""
+    values = np.ascontiguousarray(values, dtype=np.float64)
+    if not normalisers:
+        return values
+    values = np.clip(values, -_LARGEST, _LARGEST)
+    for normaliser in normalisers:
+        if len(normaliser.columns) == values.shape[1]:
+            return normaliser(values)
+        values[:, normaliser.columns] = normaliser(values.take(normaliser.columns, axis=1))
+    return values
+
+
+def _total(values: Floats) -> Floats:
+    return np.asarray(np.nansum(values, axis=1, keepdims=True))
+
+
+def _divided(values: Floats, divisor: Floats) -> Floats:
+    return np.asarray(values / np.where(divisor > 0, divisor, 1))
+
+
+@kernel
+def _quantile_ranks(values: Matrix) -> Floats:
+    """Each value's rank among the present values of its row, in (0, 1); ties share the mean."""
+    out = np.full(values.shape, np.nan)
+    for row in range(len(values)):
+        present = np.flatnonzero(~np.isnan(values[row]))
+        order = present[np.argsort(values[row][present])]
+        first = 0
+        for last in range(1, len(order) + 1):
+            if last == len(order) or values[row, order[last]] != values[row, order[first]]:
+                for tied in range(first, last):
+                    out[row, order[tied]] = (first + last) / (2 * len(order))
+                first = last
+    return out

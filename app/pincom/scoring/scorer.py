@@ -1,0 +1,209 @@
+"""The one scorer behind the estimator, the command line and the service."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from joblib import cpu_count
+
+from pincom.arrays import Bools, Floats, Ints
+from pincom.calibration.curve import RecallPrecision
+from pincom.errors import InputError
+from pincom.scoring.combination import Combination
+from pincom.scoring.confidence import Confidence, Levels, class_logistic, floored_logs
+from pincom.scoring.coverage import Coverage, Guard
+from pincom.scoring.curves import Curves
+from pincom.scoring.jit import Indices, Matrix, Vector, kernel
+from pincom.scoring.kernels.foreign import Foreign
+from pincom.scoring.normalise import Normaliser, normalise
+from pincom.scoring.panel import BLOCK_ROWS, Opinions, Panel, temper
+from pincom.scoring.value_profile import ValueProfile
+
+
+@dataclass(frozen=True)
+class Scores:
+    """All that is known of some rows before a precision is asked. Rows are the last axis.
+
+    Every row has a class, even one that a guard withholds; `decide` blanks what it must.
+    """
+
+    predicted: Ints
+    max_pin: Floats
+    pic: Floats
+    confidence: Floats
+    levels: Floats  # (2, rows): overall, and within the predicted class
+    guard: Ints
+    member_classes: Ints  # (members, rows); -1 where a member's block is missing
+    member_pins: Floats
+    probabilities: Floats  # (classes, rows)
+
+    def take(self, rows: Ints) -> "Scores":
+        return Scores(*(array.take(rows, axis=-1) for array in vars(self).values()))
+
+    @staticmethod
+    def join(parts: "list[Scores]") -> "Scores":
+        arrays = zip(*(vars(part).values() for part in parts), strict=True)
+        return Scores(*(np.concatenate(pieces, axis=-1) for pieces in arrays))
+
+
+@dataclass(frozen=True)
+class Regime:
+    """The calibration for rows with one pattern of missing features; see `Coverage`."""
+
+    active: Bools  # (members,)
+    confidence: Confidence
+    levels: Levels
+    pic: Curves
+    distance_limits: Floats  # see `withhold`
+
+    def judge(self, combination: Combination, opinions: Opinions, guard: Ints) -> Scores:
+        """`opinions` holds probabilities by now, and `guard` what `Coverage` found."""
+        classes, pins, predicted, max_pin = combination.votes(opinions.outputs, self.active)
+        logs = floored_logs(opinions.outputs)
+        confidence, probabilities = self.confidence(logs, predicted, opinions.distances)
+        guard, levels = withhold(
+            guard,
+            self.levels(confidence, predicted),
+            predicted,
+            confidence,
+            opinions.distances,
+            self.distance_limits,
+            opinions.background,
+        )
+        pic = self.pic.at(predicted, max_pin)
+        return Scores(
+            predicted, max_pin, pic, confidence, levels, guard, classes, pins, probabilities
+        )
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What training expects of complete rows, for summaries and warnings."""
+
+    labelled_rows: int
+    class_shares: Floats
+    predicted_shares: Floats
+    reachable: Floats  # by class, and last overall
+    precisions: Floats  # ascending; for each, `growth` is the factor more rows it would take
+    growth: Floats
+    by_max_pin: RecallPrecision
+    # (classes, 2), for `class_logistic`: the chance that a call is on a labelled row, in a table
+    # like the training table. None when that had no unlabelled rows.
+    labelled_odds: Floats | None
+
+    def labelled_share(self, confidence: Floats, predicted: Ints) -> Floats | None:
+        if self.labelled_odds is None:
+            return None
+        return class_logistic(confidence[None], predicted, self.labelled_odds)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A trained model, as plain arrays. A row's scores never depend on the rows beside it."""
+
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    member_names: tuple[str, ...]
+    blocks: dict[str, Ints]
+    profile: ValueProfile
+    normalisers: tuple[Normaliser, ...]
+    coverage: Coverage
+    panel: Panel
+    sharpness: tuple[float | None, ...]
+    combination: Combination
+    regimes: tuple[Regime, ...]
+    outlook: Outlook
+
+    @property
+    def normalisation(self) -> str:
+        """The method applied to every column; "none" also where blocks differ in theirs."""
+        methods = {normaliser.method for normaliser in self.normalisers}
+        everywhere = len(self.normalisers) == max(len(self.blocks), 1)
+        return methods.pop() if everywhere and len(methods) == 1 else "none"
+
+    @property
+    def foreign_members(self) -> tuple[str, ...]:
+        named = zip(self.member_names, self.panel.members, strict=True)
+        return tuple(name for name, member in named if isinstance(member.kernel, Foreign))
+
+    def with_estimators(self, estimators: Mapping[str, Any]) -> Self:
+        """Attach the fitted scikit-learn estimators of the foreign members."""
+        members = tuple(
+            replace(member, kernel=replace(member.kernel, estimator=estimators[name]))
+            if isinstance(member.kernel, Foreign)
+            else member
+            for name, member in zip(self.member_names, self.panel.members, strict=True)
+        )
+        return replace(self, panel=replace(self.panel, members=members))
+
+    def warm_up(self) -> None:
+        """Score one row, which pages in the arrays and shows that the model is whole."""
+        self.score(np.zeros((1, len(self.features))))
+
+    def score(self, values: Floats, threads: int | None = None) -> Scores:
+        """Score raw rows of shape (n, features), where NaN is missing; by default on all cores."""
+        if values.ndim != 2 or values.shape[1] != len(self.features):
+            raise InputError(
+                f"The model takes rows of {len(self.features)} values, and got an array of shape "
+                f"{values.shape}. Send one value for each feature, in the model's order.",
+                "wrong_width",
+            )
+        if len(values) <= BLOCK_ROWS:
+            return self._score_block(values)
+        blocks = [values[start : start + BLOCK_ROWS] for start in range(0, len(values), BLOCK_ROWS)]
+        threads = min(threads or cpu_count(), len(blocks) // 2)
+        if threads <= 1:
+            return Scores.join(list(map(self._score_block, blocks)))
+        with ThreadPoolExecutor(threads) as pool:
+            return Scores.join(list(pool.map(self._score_block, blocks)))
+
+    def opinions(self, values: Floats) -> Opinions:
+        """The members' probabilities for raw rows, before they are combined."""
+        opinions = self.panel.opinions(normalise(self.normalisers, values))
+        temper(opinions.outputs, self.sharpness)
+        return opinions
+
+    def _score_block(self, values: Floats) -> Scores:
+        values, regimes, guard = self.coverage.place(np.ascontiguousarray(values, np.float64))
+        opinions = self.opinions(values)
+        numbers: set[int] = set(regimes.tolist()) or {0}
+        if len(numbers) == 1:
+            return self.regimes[numbers.pop()].judge(self.combination, opinions, guard)
+        places = {number: np.flatnonzero(regimes == number) for number in numbers}
+        parts = [
+            self.regimes[number].judge(self.combination, opinions.take(rows), guard[rows])
+            for number, rows in places.items()
+        ]
+        return Scores.join(parts).take(np.argsort(np.concatenate(list(places.values()))))
+
+
+LIKELY = 0.5
+_UNLIKE_TRAINING = int(Guard.UNLIKE_TRAINING)
+
+
+@kernel
+def withhold(
+    guard: Indices,
+    levels: Matrix,
+    predicted: Indices,
+    confidence: Vector,
+    distances: Matrix,
+    limits: Vector,
+    background: Vector,
+) -> tuple[Ints, Floats]:
+    """Guard rows that are far from their class, or nearer to the background; zero the levels.
+
+    Doubtful rows lie further out as a matter of course, so `limits` holds one distance for a
+    confidence under `LIKELY` and one for the rest.
+    """
+    guard, levels = guard.copy(), levels.copy()
+    for row in range(len(guard)):
+        limit = limits[int(confidence[row] >= LIKELY)]
+        unlike = distances[predicted[row], row] > limit or background[row] > 0
+        if unlike and not guard[row]:
+            guard[row] = _UNLIKE_TRAINING
+        if guard[row]:
+            levels[:, row] = 0.0
+    return guard, levels
