@@ -148,8 +148,8 @@ class ScaleCheck:
                 f"{self._profile.lowest:.4g} to {self._profile.highest:.4g}"
                 f"{' (whole numbers)' if self._profile.counts else ''}. Raw counts, logarithms "
                 "and centred values cannot stand in for each other. Prepare the values as the "
-                "training table was, or pass --allow-other-scale (`allow_other_scale`) to score "
-                "them as they are.",
+                "training table was (an h5ad may hold them in another --layer), or pass "
+                "--allow-other-scale (`allow_other_scale`) to score them as they are.",
                 "other_scale",
             )
 

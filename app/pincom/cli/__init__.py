@@ -1,0 +1,54 @@
+"""The `pincom` command. Each module here holds the command of its own name."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pincom.errors import PincomError
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is asked for, and shows errors without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _modules() if self.get_command(ctx, name) is not None]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _modules():
+            return None
+        command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name, None)
+        return command if isinstance(command, click.Command) else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PincomError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            # click ends quietly when the reader, such as `head`, has seen enough.
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "This machine ran out of memory. Use fewer rows or features, or a larger machine."
+            ) from error
+
+
+def _modules() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="pincom")
+def main() -> None:
+    """Classify genes, tumours and cells from expression data at the precision you ask for.
+
+    New here? Run `pincom demo`.
+    """

@@ -1,0 +1,159 @@
+"""What commands share: flags made from option models, input files, and a progress bar."""
+
+import functools
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import click
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+
+from pincom.schemas.options import ReadOptions
+
+if TYPE_CHECKING:
+    from pincom.datasets.files import InputFiles
+
+Command = Callable[..., Any]
+Options = TypeVar("Options", bound=ReadOptions)
+
+_QUIET_SECONDS = 5.0
+
+table_argument = click.argument("table", type=click.Path(path_type=Path, allow_dash=True))
+labels_option = click.option(
+    "--labels",
+    type=click.Path(path_type=Path),
+    help="A sample sheet, CLS, GEO series matrix, GMT or GAF.",
+)
+id_map_option = click.option(
+    "--id-map",
+    metavar="FILE|COLUMN",
+    help="Translate ids with a platform annotation, two columns, or the matrix's own column.",
+)
+
+
+def flags_of(model: type[BaseModel], exclude: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command one flag for each field of `model`, and pass it the result as `options`."""
+    fields = {name: field for name, field in model.model_fields.items() if name not in exclude}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_options(*arguments: Any, **keywords: Any) -> Any:
+            flags = {name: keywords.pop(name) for name in fields}
+            given = {
+                name: list(value) if isinstance(value, tuple) else value
+                for name, value in flags.items()
+                if value is not None and value != ()
+            }
+            return command(*arguments, options=_validated(model, given), **keywords)
+
+        decorated: Command = with_options
+        for name, field in reversed(fields.items()):
+            decorated = _flag(name, field)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _flag(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+    flag = _flag_name(name)
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(option for option in get_args(kind) if option is not NoneType)
+    # The defaults stay with the model, which then knows which fields were given.
+    shown = "" if field.default in (None, []) or kind is bool else f"[default: {field.default}]"
+    settings: dict[str, Any] = {"help": f"{field.description or ''}  {shown}".strip()}
+    if kind is bool:
+        both = flag if field.default is False else f"{flag}/--no-{flag[2:]}"
+        return click.option(both, name, is_flag=True, default=None, **settings)
+    if get_origin(kind) is list:
+        return click.option(flag, name, multiple=True, **settings)
+    if get_origin(kind) is Literal:
+        kind = click.Choice(get_args(kind), case_sensitive=False)
+    return click.option(flag, name, type=kind, **settings)
+
+
+def _flag_name(name: object) -> str:
+    return f"--{name}".replace("_", "-")
+
+
+def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
+    try:
+        return model(**given)
+    except ValidationError as error:
+        problems = [
+            "".join(f"{_flag_name(name)}: " for name in one["loc"][:1])
+            + one["msg"].removeprefix("Value error, ")
+            for one in error.errors()
+        ]
+        raise click.UsageError("; ".join(problems) + ".") from error
+
+
+def input_files(
+    table: Path, options: Options, labels: Path | None = None, id_map: str | None = None
+) -> tuple["InputFiles", Options]:
+    """The files that the arguments name. An `id_map` that is no file is a column of the matrix."""
+    from pincom.datasets.files import InputFiles
+
+    if id_map is not None and not Path(id_map).exists():
+        options, id_map = options.model_copy(update={"id_map_column": id_map}), None
+    names: dict[Path, str] = {}
+
+    def rereadable(path: Path) -> Path:
+        if path == Path("-") or path.is_fifo():
+            copy = scratch_folder() / "input"
+            with click.open_file(path, "rb") as stream, copy.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            names[copy] = "standard input" if path == Path("-") else str(path)
+            return copy
+        return path
+
+    return InputFiles(
+        rereadable(table),
+        labels and rereadable(labels),
+        rereadable(Path(id_map)) if id_map else None,
+        names,
+    ), options
+
+
+def scratch_folder() -> Path:
+    """A temporary folder that lasts until the command ends."""
+    return Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A callback that shows a bar on a terminal, and elsewhere a line now and then."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from tqdm import tqdm
+
+    with tqdm(leave=False, unit="", dynamic_ncols=True) as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if bar.desc != stage:
+                bar.set_description_str(stage, refresh=False)
+                bar.reset()
+            bar.total = total or None
+            bar.update(done - bar.n)
+
+        yield show
+
+
+def _progress_lines() -> Callable[[str, int, int], None]:
+    last_stage, last_time = "", 0.0
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal last_stage, last_time
+        if stage != last_stage or time.monotonic() > last_time + _QUIET_SECONDS:
+            last_stage, last_time = stage, time.monotonic()
+            click.echo(f"{stage}: {done:,} of {total:,}" if total else f"{stage}...", err=True)
+
+    return show

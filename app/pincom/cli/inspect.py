@@ -1,0 +1,62 @@
+"""`pincom inspect`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import click
+
+from pincom.cli.flags import flags_of, id_map_option, input_files, labels_option, table_argument
+from pincom.schemas.inspection import Inspection
+from pincom.schemas.options import LabelOptions
+
+
+@click.command()
+@table_argument
+@click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
+@labels_option
+@id_map_option
+@flags_of(LabelOptions)
+def inspect(
+    table: Path, as_json: bool, labels: Path | None, id_map: str | None, options: LabelOptions
+) -> None:
+    """Show what is understood of a matrix and its labels, without training."""
+    from pincom.datasets.inspection import inspect_files
+
+    inspection = inspect_files(*input_files(table, options, labels, id_map))
+    text = inspection.model_dump_json() if as_json else "\n".join(_lines(inspection))
+    click.echo(text.encode())
+
+
+def _lines(found: Inspection) -> Iterator[str]:
+    from pincom.scoring.align import list_some
+
+    yield f"Format:    {found.format}" + (f", values of {found.layer}" if found.layer else "")
+    if found.columns or found.rows:
+        yield f"Rows:      {found.rows:,}  {list_some(found.row_ids, 3)}"
+        yield f"Columns:   {found.columns:,}  {list_some(found.column_ids, 3)}"
+    if found.minimum is not None:
+        whole = ", all whole numbers" if found.whole_numbers else ""
+        yield f"Values:    {found.minimum:g} to {found.maximum:g}{whole}; {found.missing:,} missing"
+    if twice := found.duplicate_row_ids + found.duplicate_column_ids:
+        yield f"Repeated:  {list_some(twice)}"
+    if found.gene_sets is not None:
+        sets = found.gene_sets
+        yield f"Gene sets: {len(sets.sizes):,} with {sets.genes:,} genes: {_sizes(sets.sizes)}"
+    if (labelling := found.labelling) is not None:
+        side = "columns" if labelling.transposed else "rows"
+        yield (
+            f"Training:  {labelling.rows:,} {side} to classify ({labelling.unlabelled:,} "
+            f"unlabelled), by {labelling.features:,} features"
+        )
+        yield f"Classes:   {len(labelling.classes):,}: {_sizes(labelling.classes)}"
+    else:
+        for one in found.label_candidates:
+            yield f"Labels?    {one.name!r} of the {one.side}: {_sizes(one.classes)}"
+    if found.label_problem is not None:
+        yield f"To train:  {found.label_problem}"
+    yield from (f"Note:      {note}" for note in found.notes)
+
+
+def _sizes(sizes: Mapping[str, int], most: int = 5) -> str:
+    shown = [f"{name!r} {size:,}" for name, size in list(sizes.items())[:most]]
+    return ", ".join(shown + ["..."] * (len(sizes) > most))

@@ -1,0 +1,1 @@
+"""Read and check expression matrices, labels and gene sets, and write results."""

@@ -1,0 +1,136 @@
+"""The files of one run, and their bytes, decompressed within the limits."""
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from pincom.datasets import limits
+from pincom.errors import InputError, LimitError, NotFoundError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class InputFiles:
+    """A matrix and the files that go with it. `names` are what their owner calls them."""
+
+    table: Path
+    labels: Path | None = None
+    id_map: Path | None = None
+    names: Mapping[Path, str] = field(default_factory=dict)
+
+    def name_of(self, path: Path) -> str:
+        """What to call one of the files in a message."""
+        return self.names.get(path, path.name)
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Start the message of whatever goes wrong inside with the name of the file."""
+        name = self.name_of(path)
+        if not path.exists():
+            raise NotFoundError(f"There is no file {str(path)!r}. Check the path.", "no_such_file")
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"{name}: {error}", error.code) from error
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{name}: This is neither UTF-8 text nor another format that pincom reads. Save "
+                'it with the encoding UTF-8 (in Excel, as "CSV UTF-8" or as .xlsx).',
+                "not_utf8",
+            ) from error
+        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(
+                f"{name}: The compressed file is damaged or cut short ({error}). Fetch it again.",
+                "damaged_file",
+            ) from error
+        except MemoryError as error:
+            raise LimitError(
+                f"{name}: The file does not fit in this machine's memory. Split it, or save it "
+                "as a sparse h5ad."
+            ) from error
+
+
+@contextmanager
+def library_reading(kind: str) -> Iterator[None]:
+    """Turn whatever another library's parser raises on a broken file into a refusal."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"This cannot be read as {kind} ({str(error)[:200]}). Export or fetch it again.",
+            "damaged_file",
+        ) from error
+
+
+class ByteStream:
+    """The decompressed bytes of a stream of `size` stored bytes, refused past the limits."""
+
+    def __init__(self, stream: IO[bytes], size: int, limit: int) -> None:
+        limits.check_limit(size, limit, "bytes")
+        compressed = stream.read(2) == _GZIP_MAGIC
+        stream.seek(0)
+        self._stored = stream
+        self._plain = gzip.GzipFile(fileobj=stream) if compressed else stream
+        self._size = size
+        self._limit = limit
+        self._delivered = 0
+
+    def read(self, size: int) -> bytes:
+        """Up to `size` further bytes."""
+        data = self._plain.read(size)
+        self._delivered += len(data)
+        limits.check_expansion(self._delivered, self._stored.tell(), self._limit)
+        return data
+
+    @property
+    def share_read(self) -> float:
+        """How far through the file the reading is."""
+        return self._stored.tell() / max(self._size, 1)
+
+
+@contextmanager
+def open_bytes(path: Path, member: str | None = None, limit: int = 0) -> Iterator[ByteStream]:
+    """Open a file, or one member of a zip, and undo gzip. Nothing is ever extracted to disk."""
+    limit = limit or limits.MAX_BYTES
+    with ExitStack() as stack:
+        stream: IO[bytes]
+        if member is None:
+            stream, size = stack.enter_context(path.open("rb")), path.stat().st_size
+        else:
+            with library_reading("a zip archive"):
+                archive = stack.enter_context(zipfile.ZipFile(path))
+                stream = stack.enter_context(archive.open(member))
+            size = archive.getinfo(member).file_size
+            limits.check_expansion(size, path.stat().st_size, limit)
+        yield ByteStream(stream, size, limit)
+
+
+def leading_bytes(path: Path) -> bytes:
+    """Enough of a file to tell its format."""
+    if path.is_dir():
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(4)
+
+
+def is_zip(path: Path) -> bool:
+    """Whether a file is a zip archive, as a workbook is too."""
+    return leading_bytes(path) == b"PK\x03\x04"
+
+
+def zip_members(path: Path) -> dict[str, int]:
+    """The size of each file in a zip, without the hidden ones that macOS adds."""
+    with library_reading("a zip archive"), zipfile.ZipFile(path) as archive:
+        return {
+            entry.filename: entry.file_size
+            for entry in archive.infolist()
+            if not entry.is_dir() and not PurePosixPath(entry.filename).name.startswith(".")
+        }

@@ -1,0 +1,118 @@
+"""pandas DataFrames, and Parquet files, which are read as a series of them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyarrow import parquet
+
+from pincom.arrays import Floats
+from pincom.datasets import limits
+from pincom.datasets.cells import MISSING_WORDS, bad_number, cell_text, parse_numbers
+from pincom.datasets.files import library_reading
+from pincom.datasets.grid import Grid
+from pincom.datasets.header import SAMPLE_ROWS
+from pincom.datasets.matrix import Axis, Matrix, Source, block_height, check_finite
+from pincom.datasets.roles import Request, assign_roles, find_name
+from pincom.errors import InputError
+
+
+def column_texts(column: "pd.Series[Any] | pd.Index[Any]") -> list[str]:
+    """A column as text, with whole numbers written as such and nothing for a missing value."""
+    missing = np.asarray(column.isna()).tolist()
+    return [
+        "" if gap else cell_text(value).strip()
+        for value, gap in zip(column.tolist(), missing, strict=True)
+    ]
+
+
+def read_frame(frame: pd.DataFrame, request: Request) -> Source:
+    """Open a DataFrame. Its index holds the ids, unless that merely counts the rows."""
+    height = block_height(frame.shape[1])
+
+    def parts() -> Iterator[pd.DataFrame]:
+        return (frame.iloc[start : start + height] for start in range(0, len(frame), height))
+
+    return _source("DataFrame", frame.iloc[:SAMPLE_ROWS], parts, len(frame), request)
+
+
+def read_parquet(path: Path, request: Request) -> Source:
+    """Open a Parquet file."""
+    with library_reading("Parquet"), parquet.ParquetFile(path) as file:
+        height, width = file.metadata.num_rows, file.metadata.num_columns
+        limits.check_shape(height, width)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limits.check_limit(
+            sum(g.total_byte_size for g in groups), limits.MAX_BYTES, "bytes after decompression"
+        )
+        empty = file.schema_arrow.empty_table().to_pandas()
+
+    def parts() -> Iterator[pd.DataFrame]:
+        with library_reading("Parquet"), parquet.ParquetFile(path, pre_buffer=False) as file:
+            for batch in file.iter_batches(max(block_height(width), 256)):
+                yield batch.to_pandas()
+
+    return _source("Parquet", next(parts(), empty).iloc[:SAMPLE_ROWS], parts, height, request)
+
+
+def parquet_texts(path: Path) -> dict[str, list[str]]:
+    """Every column of a Parquet file, as text."""
+    with library_reading("Parquet"), parquet.ParquetFile(path) as file:
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        limits.check_limit(cells, limits.MAX_SHEET_CELLS, "cells in a sheet")
+        frame = file.read().to_pandas(ignore_metadata=True)
+    return {str(name): column_texts(column) for name, column in frame.items()}
+
+
+def _source(
+    format: str,
+    head: pd.DataFrame,
+    parts: Callable[[], Iterator[pd.DataFrame]],
+    height: int,
+    request: Request,
+) -> Source:
+    indexed = not (isinstance(head.index, pd.RangeIndex) and head.index.name is None)
+    names = [cell_text(head.index.name)] * indexed + [cell_text(n).strip() for n in head.columns]
+    if not names:
+        raise InputError("The table has no columns. Export it again.", "empty_file")
+    limits.check_shape(height, len(names))
+
+    def texts(frame: pd.DataFrame, at: int) -> list[str]:
+        return column_texts(frame.index if indexed and not at else frame.iloc[:, at - indexed])
+
+    # Of a column of floats only the type matters, and one number stands for it.
+    floats = [False] * indexed + [dtype.kind == "f" for dtype in head.dtypes]
+    sample = [["0.5"] * len(head) if floats[at] else texts(head, at) for at in range(len(names))]
+    id_at = 0 if indexed and find_name(names, "id") is None else None
+    rows = list(zip(*sample, strict=True))
+    roles = assign_roles(names, rows, request, id_at, text_at=range(indexed))
+    columns = Axis([names[at] for at in roles.number_at])
+    grid = Grid(roles, columns, ".", MISSING_WORDS, frozenset(), frozenset())
+
+    def blocks() -> Iterator[Matrix]:
+        before = 0
+        for frame in parts():
+            values = _numbers(frame.iloc[:, [at - indexed for at in roles.number_at]], before)
+            by_row = zip(*(texts(frame, at) for at in grid.text_positions), strict=True)
+            cells = [cell for row in by_row for cell in row]
+            block = grid.block(values, cells, before, (before + len(frame)) / max(height, 1))
+            check_finite(block)
+            before += len(frame)
+            yield block
+
+    return Source(format, columns, blocks, roles.notes)
+
+
+def _numbers(frame: pd.DataFrame, before: int) -> Floats:
+    if all(dtype.kind in "fiu" for dtype in frame.dtypes):
+        return np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+    values = np.empty(frame.shape)
+    for at, name in enumerate(frame.columns):
+        cells = column_texts(frame.iloc[:, at])
+        numbers = parse_numbers(cells)
+        if isinstance(numbers, int):
+            raise bad_number(f"Row {before + numbers + 1}", str(name), cells[numbers])
+        values[:, at] = numbers
+    return values

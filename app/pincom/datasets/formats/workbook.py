@@ -1,0 +1,98 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError
+
+from pincom.datasets import limits
+from pincom.datasets.cells import cell_text
+from pincom.datasets.files import library_reading, zip_members
+from pincom.datasets.formats.delimited import recognise_dialect
+from pincom.datasets.header import find_header, sample_records
+from pincom.datasets.matrix import Matrix, Source, block_height
+from pincom.datasets.roles import Request, find_name
+from pincom.datasets.text.lines import Record
+from pincom.errors import InputError, LimitError
+from pincom.scoring.align import list_some
+
+_FAR_COLUMN = re.compile(rb"""\sr=["']([A-Z]{2,6})\d""")
+_FAR_ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{4,12})["']""")
+
+
+def read_workbook(path: Path, request: Request) -> Source:
+    """Open one worksheet as a matrix."""
+    sheet, notes = open_sheet(path, request.options.sheet)
+    header = find_header(sample_records(sheet_records(sheet)))
+    _, header, grid = recognise_dialect(header, "\t", request)
+    grid.notes.extend(notes)
+
+    def blocks() -> Iterator[Matrix]:
+        rows = (record for record in sheet_records(sheet) if record.line >= header.first_line)
+        before = 0
+        while some := list(islice(rows, block_height(8 * len(header.names)))):
+            values, texts = grid.parse(some)
+            if len(values):
+                yield grid.block(values, texts, before, min(some[-1].line / sheet.height, 1))
+            before += len(values)
+
+    return Source("Excel workbook", grid.columns, blocks, grid.notes)
+
+
+def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+    """The worksheet of that name, or else the one with the most cells, and a note of the choice."""
+    _check_size(path)
+    with library_reading("an Excel workbook"), path.open("rb") as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+        names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
+        if wanted is not None:
+            if (name := find_name(names, wanted)) is None:
+                raise InputError(
+                    f"There is no worksheet {wanted!r}. Name one of {list_some(names, 10)} with "
+                    "--sheet.",
+                    "no_such_sheet",
+                )
+            return load(name), []
+        sheet = max(map(load, names), key=lambda one: one.height * one.width)
+    note = (
+        f"Of the worksheets {list_some(names)}, the largest was read: {sheet.name!r} (see --sheet)."
+    )
+    return sheet, [note] if len(names) > 1 else []
+
+
+def sheet_records(sheet: CalamineSheet) -> Iterator[Record]:
+    """The rows that hold anything, as text, under their numbers in the spreadsheet."""
+    if not sheet.height:
+        return
+    # An error such as #DIV/0! would otherwise arrive as an empty cell, and pass for missing.
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
+        cells = [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
+        if any(map(str.strip, cells)):
+            yield Record(number, cells)
+
+
+def _check_size(path: Path) -> None:
+    """Refuse before parsing, as the parser fills the whole rectangle out to the farthest cell."""
+    sizes = zip_members(path)
+    limits.check_expansion(sum(sizes.values()), path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
+    with library_reading("an Excel workbook"), zipfile.ZipFile(path) as archive:
+        for name in sizes:
+            if name.endswith(".xml"):
+                xml = archive.read(name)
+                width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=26)
+                height = max(map(int, set(_FAR_ROW.findall(xml))), default=999)
+                if width * height > max(len(xml), limits.MAX_EMPTY_CELLS):
+                    raise LimitError(
+                        f"A worksheet reaches out to row {height:,} and column {width:,}, past "
+                        f"the limit of {limits.MAX_EMPTY_CELLS:,} empty cells. Copy the table "
+                        "into a new workbook."
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))

@@ -1,0 +1,128 @@
+"""Say what was understood of a matrix and its labels, without training."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pincom.datasets.cls import is_cls
+from pincom.datasets.files import InputFiles
+from pincom.datasets.gene_sets import GeneSets, holds_gene_sets
+from pincom.datasets.joins import allowed_sides
+from pincom.datasets.label_files import LabelFile, attach, read_label_file
+from pincom.datasets.labelled import Dataset, label_matrix
+from pincom.datasets.labels import label_candidates
+from pincom.datasets.matrix import Matrix, Side, Source, dense
+from pincom.datasets.reading import open_matrix
+from pincom.datasets.roles import Request
+from pincom.datasets.sheets import Sheet
+from pincom.errors import InputError
+from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling
+from pincom.schemas.options import LabelOptions
+from pincom.scoring.align import repeated
+
+_PREVIEW = 6
+
+
+def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
+    """Describe `files.table`, which may also be a CLS or gene sets.
+
+    A matrix that cannot be read is refused. Trouble with its labels is only reported, in
+    `label_problem`, so that the caller can offer the candidates.
+    """
+    with files.reading(files.table):
+        name = files.name_of(files.table)
+        if is_cls(files.table) or holds_gene_sets(files.table, name):
+            return _describe_labels(read_label_file(files.table, name, {}, options.aspect))
+        source = open_matrix(files.table, Request.of(options))
+        matrix = source.read()
+    inspection = _describe_matrix(source, matrix)
+    try:
+        if files.labels is not None:
+            _add_label_file(inspection, matrix, files, options)
+        dataset = label_matrix(source, matrix, files, options)
+    except InputError as error:
+        inspection.label_problem = str(error)
+    else:
+        inspection.labelling, inspection.notes = _describe_dataset(dataset), dataset.notes
+    return inspection
+
+
+def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:
+    values = matrix.values
+    stored = values if isinstance(values, np.ndarray) else values.data
+    missing = int(np.isnan(stored).sum())
+    # The zeros of a sparse matrix are not stored.
+    zero = 0.0 if stored.size < len(matrix.rows) * len(matrix.columns) else np.nan
+    lowest, highest = (float(f.reduce(stored, axis=None, initial=zero)) for f in (np.fmin, np.fmax))
+    corner = dense(values[:_PREVIEW, :_PREVIEW]).tolist()
+    return Inspection(
+        format=source.format,
+        rows=len(matrix.rows),
+        columns=len(matrix.columns),
+        row_ids=matrix.rows.ids,
+        column_ids=matrix.columns.ids,
+        missing=missing,
+        minimum=None if np.isnan(lowest) else lowest,
+        maximum=None if np.isnan(highest) else highest,
+        whole_numbers=not np.isnan(lowest) and int((stored != np.rint(stored)).sum()) == missing,
+        preview=[[None if np.isnan(value) else value for value in row] for row in corner],
+        duplicate_row_ids=repeated(matrix.rows.ids),
+        duplicate_column_ids=repeated(matrix.columns.ids),
+        row_annotations=list(matrix.rows.annotations),
+        column_annotations=list(matrix.columns.annotations),
+        layer=source.layer,
+        layers=list(source.layers),
+        label_candidates=_candidates(matrix.rows.annotations, "rows")
+        + _candidates(matrix.columns.annotations, "columns"),
+        notes=source.notes,
+    )
+
+
+def _add_label_file(
+    inspection: Inspection, matrix: Matrix, files: InputFiles, options: LabelOptions
+) -> None:
+    assert files.labels is not None
+    sides = allowed_sides(matrix.rows, matrix.columns, options.transpose)
+    with files.reading(files.labels):
+        content = read_label_file(files.labels, files.name_of(files.labels), sides, options.aspect)
+        if isinstance(content, GeneSets):
+            inspection.gene_sets = _describe_sets(content)
+        elif isinstance(content, Sheet) and files.id_map is None and not options.id_map_column:
+            attached = attach(content, sides, options)
+            inspection.label_candidates = _candidates(attached.annotations, attached.side)
+
+
+def _candidates(annotations: Mapping[str, Sequence[str]], side: Side) -> list[LabelCandidate]:
+    return [
+        LabelCandidate(name=name, side=side, classes=dict(sizes))
+        for name, sizes in label_candidates(annotations).items()
+    ]
+
+
+def _describe_labels(content: LabelFile) -> Inspection:
+    if isinstance(content, GeneSets):
+        return Inspection(format=content.format, gene_sets=_describe_sets(content))
+    assert isinstance(content, list)
+    classes = LabelCandidate(name="label", side="columns", classes=Counter(content))
+    return Inspection(format="CLS", label_candidates=[classes])
+
+
+def _describe_sets(sets: GeneSets) -> GeneSetSummary:
+    return GeneSetSummary(
+        sizes={name: len(genes) for name, genes in sets.members.items()},
+        genes=len(set(sets.aliases.values())),
+        annotations=sets.annotations or None,
+    )
+
+
+def _describe_dataset(dataset: Dataset) -> Labelling:
+    return Labelling(
+        transposed=dataset.transposed,
+        label_column=dataset.label_column,
+        rows=len(dataset.ids),
+        features=len(dataset.features),
+        classes=dict(Counter(filter(None, dataset.labels)).most_common()),
+        unlabelled=dataset.labels.count(""),
+        groups=None if dataset.groups is None else len(set(dataset.groups) - {""}),
+    )

@@ -1,0 +1,189 @@
+"""From a user's files to a labelled matrix with the things to classify in its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pincom.datasets.files import InputFiles
+from pincom.datasets.id_maps import DISAGREEMENT, merge_columns, merge_rows, one_gene, translate
+from pincom.datasets.joins import MAPPED_ID, allowed_sides, one_side
+from pincom.datasets.label_files import attach, read_label_file
+from pincom.datasets.labels import choose_label_column, label_notes, no_label_column, tidy
+from pincom.datasets.matrix import Matrix, Side, Source, Values, check_distinct_ids, check_not_empty
+from pincom.datasets.reading import open_matrix
+from pincom.datasets.roles import Request, find_name
+from pincom.errors import InputError
+from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
+from pincom.scoring.align import duplicate_features, list_some, repeated
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows to learn from or to test on.
+
+    Attributes
+    ----------
+    values : ndarray or CSR matrix of shape (n_rows, n_features)
+        NaN is missing.
+    labels : list of str
+        Empty for an unlabelled row.
+    groups : list of str or None
+        Empty for a row that is a group of its own.
+    transposed : bool
+        Whether these rows were the file's columns.
+    """
+
+    values: Values
+    ids: list[str]
+    features: list[str]
+    labels: list[str]
+    groups: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+    recipe: FeatureRecipe = field(default_factory=FeatureRecipe)
+    transposed: bool = False
+    label_column: str = "label"
+
+
+def read_labelled(files: InputFiles, options: LabelOptions) -> Dataset:
+    """Read a matrix with its labels, translating and merging ids as the options ask."""
+    with files.reading(files.table):
+        source = open_matrix(files.table, Request.of(options, unscaled=True))
+        matrix = source.read()
+    return label_matrix(source, matrix, files, options)
+
+
+def label_matrix(
+    source: Source, matrix: Matrix, files: InputFiles, options: LabelOptions
+) -> Dataset:
+    """Label a matrix that was read from `source`."""
+    with files.reading(files.table):
+        check_not_empty(source, len(matrix.rows))
+    notes = list(source.notes)
+    translation = translate(allowed_sides(matrix.rows, matrix.columns, None), files, options)
+    if translation is not None:
+        matrix = translation.applied_to(matrix)
+        notes.append(translation.note)
+    matrix, side, label_column = _find_labels(source, matrix, files, options, notes)
+    if side == "columns":
+        matrix = matrix.transposed()
+        notes.append("The matrix was transposed: the file's columns are the things to classify.")
+    with files.reading(files.table):
+        features_mapped = translation is not None and translation.side != side
+        matrix, recipe = _settle_features(matrix, features_mapped, options.collapse, notes)
+        rows_mapped = translation is not None and not features_mapped
+        if options.collapse and (rows_mapped or recipe.collapse is None):
+            matrix = _settle_rows(matrix, label_column, options.collapse, notes)
+        check_distinct_ids(repeated(matrix.rows.ids))
+        groups = _groups(matrix, label_column, options.group_column, notes)
+    labels = matrix.rows.annotations[label_column]
+    return Dataset(
+        values=matrix.values,
+        ids=matrix.rows.ids,
+        features=matrix.columns.ids,
+        labels=tidy(labels),
+        groups=groups,
+        notes=notes + label_notes(labels),
+        recipe=recipe.model_copy(update={"layer": None if source.layer == "X" else source.layer}),
+        transposed=side == "columns",
+        label_column=label_column,
+    )
+
+
+def _find_labels(
+    source: Source, matrix: Matrix, files: InputFiles, options: LabelOptions, notes: list[str]
+) -> tuple[Matrix, Side, str]:
+    """The matrix with its labels as an annotation, the side they are on, and their name."""
+    sides = allowed_sides(matrix.rows, matrix.columns, options.transpose)
+    if files.labels is None:
+        wanted = options.label_column or source.label_column or "label"
+        found = {
+            side: name
+            for side, axis in sides.items()
+            if (name := find_name(axis.annotations, wanted))
+        }
+        with files.reading(files.table):
+            if not found:
+                every = {
+                    n: cells for axis in sides.values() for n, cells in axis.annotations.items()
+                }
+                raise no_label_column(every, wanted)
+            side = one_side(list(found), f"{wanted!r} describes")
+        return matrix, side, found[side]
+    with files.reading(files.labels):
+        name = files.name_of(files.labels)
+        attached = attach(
+            read_label_file(files.labels, name, sides, options.aspect), sides, options
+        )
+        label_column, choice = choose_label_column(attached.annotations, options.label_column)
+    notes += attached.notes + choice
+    axis = matrix.side(attached.side).annotated(attached.annotations)
+    if attached.genes is not None and MAPPED_ID not in axis.annotations:
+        axis = axis.annotated({MAPPED_ID: list(map(one_gene, attached.genes))})
+    return matrix.with_side(attached.side, axis), attached.side, label_column
+
+
+def _settle_features(
+    matrix: Matrix, mapped: bool, how: Collapse | None, notes: list[str]
+) -> tuple[Matrix, FeatureRecipe]:
+    names = matrix.columns.annotations[MAPPED_ID] if mapped else matrix.columns.ids
+    if not any(names):
+        raise InputError("No feature has a name. Check the id map.", "empty_table")
+    twice = repeated(list(filter(None, names)))
+    if twice and how is None:
+        raise duplicate_features(twice)
+    if not twice and not mapped:
+        return matrix, FeatureRecipe()
+    merged, probes = merge_columns(matrix, names, how)
+    if twice:
+        notes.append(f"{len(names):,} features became {len(merged.columns):,}, merged by {how}.")
+    return merged, FeatureRecipe(collapse=how if twice else None, probes=probes if mapped else {})
+
+
+def _settle_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[str]) -> Matrix:
+    names = matrix.rows.annotations.get(MAPPED_ID, matrix.rows.ids)
+    if names is matrix.rows.ids and not repeated(names):
+        return matrix
+    merged = merge_rows(matrix, names, how)
+    before, after = matrix.rows.annotations[label_column], merged.rows.annotations[label_column]
+    written = set(before)
+    pairs = zip(merged.rows.ids, after, strict=True)
+    if torn := [name for name, label in pairs if DISAGREEMENT in label and label not in written]:
+        raise InputError(
+            f"The rows to be merged into {list_some(torn)} have different labels. Give them one "
+            "label, or leave out --collapse.",
+            "ambiguous_labels",
+        )
+    notes.append(f"{len(names):,} rows became {len(merged.rows):,}, merged by {how}.")
+    return merged
+
+
+def _groups(
+    matrix: Matrix, label_column: str, wanted: str | None, notes: list[str]
+) -> list[str] | None:
+    annotations = matrix.rows.annotations
+    others = [name for name in annotations if name != label_column]
+    name = find_name(others, wanted or "group")
+    if name is None and wanted not in (None, "group"):
+        raise InputError(
+            f"There is no column {wanted!r} to take groups from. Besides the labels there is "
+            f"{list_some(others, 10) or 'none'}.",
+            "no_such_column",
+        )
+    if name is not None:
+        groups = tidy(annotations[name])
+        # In sample sheets, "Group" is often one more word for the class.
+        if wanted is None and _same_partition(groups, tidy(annotations[label_column])):
+            notes.append(f"The column {name!r} only repeats the classes, and groups nothing.")
+        else:
+            count = len(set(groups) - {""})
+            notes.append(f"Rows with the same {name!r} are kept together: {count:,} groups.")
+            return groups
+    genes = annotations.get(MAPPED_ID, [])
+    if repeated(list(filter(None, genes))):
+        notes.append("Probes of one gene form a group, and are kept together (see --collapse).")
+        return genes
+    return None
+
+
+def _same_partition(groups: Sequence[str], labels: Sequence[str]) -> bool:
+    pairs = {(group, label) for group, label in zip(groups, labels, strict=True) if label}
+    return len(pairs) == len({group for group, _ in pairs}) == len({label for _, label in pairs})

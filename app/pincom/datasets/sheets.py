@@ -1,0 +1,112 @@
+"""Tables of text that describe rows or columns: sample sheets and platform annotations."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from pincom.datasets import limits
+from pincom.datasets.header import (
+    check_width,
+    find_header,
+    find_separator,
+    is_comment,
+    sample_records,
+)
+from pincom.datasets.matrix import Source
+from pincom.datasets.reading import identify, open_matrix, text_file
+from pincom.datasets.roles import Request, names_ids
+from pincom.datasets.text.lines import Line, Record, TextFile, records
+from pincom.errors import InputError
+from pincom.scoring.align import list_some, repeated
+
+_PLATFORM_BEGIN, _PLATFORM_END = "!platform_table_begin", "!platform_table_end"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns of text by name. `id_column` is set where the format says which holds the ids."""
+
+    format: str
+    columns: dict[str, list[str]]
+    id_column: str | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), []))
+
+
+def read_sheet(path: Path, known_ids: Collection[str] = ()) -> Sheet:
+    """Read a table, or the annotations inside a matrix file.
+
+    A first line that holds one of `known_ids` is data, and the columns are then numbered.
+    """
+    match identify(path):
+        case "xlsx":
+            from pincom.datasets.formats.workbook import open_sheet, sheet_records
+
+            return _from_records(list(sheet_records(open_sheet(path, None)[0])), known_ids)
+        case "parquet":
+            from pincom.datasets.formats.frames import parquet_texts
+
+            return Sheet("sample sheet", parquet_texts(path))
+        case "table":
+            file = text_file(path, limits.MAX_LABEL_BYTES)
+            rows = records(file.lines(), find_separator(file.lines()))
+            return _from_records(list(rows), known_ids)
+        case "soft" if platform := list(_platform_lines(text_file(path, limits.MAX_LABEL_BYTES))):
+            # A platform's table quotes nothing, and its descriptions hold stray quotes.
+            cells = [Record(number, text.split("\t")) for number, text in platform if text]
+            return _from_records(cells, (), ragged=True)
+        case _:
+            return _annotations_of(open_matrix(path, Request()))
+
+
+def _platform_lines(file: TextFile) -> Iterator[Line]:
+    lines = file.lines()
+    for _, text in lines:
+        if text.startswith((_PLATFORM_BEGIN, "!dataset_table_begin")):
+            if text.startswith(_PLATFORM_BEGIN):
+                yield from takewhile(lambda line: not line.text.startswith(_PLATFORM_END), lines)
+            return
+
+
+def _annotations_of(source: Source) -> Sheet:
+    if source.layer is None:
+        samples = source.columns
+        return Sheet(source.format, {**samples.annotations, "id": samples.ids}, "id")
+    columns: dict[str, list[str]] = {}
+    for block in source.blocks():
+        for name, cells in {**block.rows.annotations, "id": block.rows.ids}.items():
+            columns.setdefault(name, []).extend(cells)
+    return Sheet(source.format, columns, "id")
+
+
+def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
+    first = [cell.strip() for cell in rows[0].cells] if rows else []
+    if any(cell in known_ids and not names_ids(cell) for cell in first):
+        names, first_line = [f"column {at + 1}" for at in range(len(first))], 0
+    elif ragged:
+        names, first_line = first, rows[0].line + 1
+    else:
+        header = find_header(sample_records(rows))
+        names, first_line = header.names, header.first_line
+    names = [name or f"column {at + 1}" for at, name in enumerate(names)]
+    if twice := repeated(names):
+        raise InputError(
+            f"The column {list_some(twice)} occurs more than once. Keep one.", "duplicate_columns"
+        )
+    body = [row for row in rows if row.line >= first_line and not is_comment(row, len(names))]
+    cells = list(_squared(body, len(names), ragged))
+    return Sheet(
+        "sample sheet", {n: [row[at].strip() for row in cells] for at, n in enumerate(names)}
+    )
+
+
+def _squared(rows: Iterable[Record], width: int, ragged: bool) -> Iterator[list[str]]:
+    for row in rows:
+        # Editors drop the separator before an empty label.
+        unlabelled = len(row.cells) == 1 and width == 2
+        if not (ragged or unlabelled):
+            check_width(row, width)
+        limits.check_limit(row.line * width, limits.MAX_SHEET_CELLS, "cells in a sheet")
+        yield row.cells + [""] * (width - len(row.cells))

@@ -1,0 +1,137 @@
+"""A text file as numbered chunks of whole lines, as lines, and as records of fields."""
+
+import codecs
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pincom.datasets import limits
+from pincom.datasets.files import open_bytes
+from pincom.errors import InputError
+
+# The first chunk is small, as it is read again for each look at the top of the file.
+FIRST_CHUNK_BYTES = 2**17
+CHUNK_BYTES = 2**21
+_QUOTED_LINES = 100
+
+
+class Chunk(NamedTuple):
+    """Whole lines, each ending in a line feed, from line number `line` on."""
+
+    line: int
+    data: bytes
+    share_read: float
+
+    def lines(self) -> Iterator["Line"]:
+        """Its lines as text, without their ends."""
+        return map(Line._make, enumerate(self.data.decode().split("\n")[:-1], self.line))
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+class Record(NamedTuple):
+    """The fields of one row, which starts on line `line`."""
+
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """UTF-8 text in a file or in a member of a zip, which can be read again and again."""
+
+    path: Path
+    member: str | None = None
+    limit: int = 0
+
+    def chunks(self, first_line: int = 1) -> Iterator[Chunk]:
+        """The file from one line on, with every kind of line end made a line feed."""
+        line = 1
+        for data, share_read in self._whole_lines():
+            count = count_lines(data)
+            limits.check_limit(line + count, 2 * limits.MAX_ROWS, "lines")
+            if line + count > first_line:
+                skipped = max(first_line - line, 0)
+                yield Chunk(line + skipped, data.split(b"\n", skipped)[-1], share_read)
+            line += count
+
+    def lines(self, first_line: int = 1) -> Iterator[Line]:
+        """The file's lines from one on."""
+        for chunk in self.chunks(first_line):
+            yield from chunk.lines()
+
+    def _whole_lines(self) -> Iterator[tuple[bytes, float]]:
+        with open_bytes(self.path, self.member, self.limit) as stream:
+            pending = stream.read(FIRST_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
+            while True:
+                # The last byte may be the first half of a Windows line end, so it waits.
+                end = max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, -1)) + 1
+                if end := _outside_quotes(pending, end):
+                    yield _with_line_feeds(pending[:end]), stream.share_read
+                rest = pending[end:]
+                limits.check_limit(len(rest), limits.MAX_LINE_BYTES, "bytes in one line")
+                if not (more := stream.read(CHUNK_BYTES)):
+                    break
+                pending = rest + more
+            if rest:
+                yield _with_line_feeds(rest).removesuffix(b"\n") + b"\n", 1.0
+
+
+def count_lines(data: bytes) -> int:
+    """As `bytes.count`, but several times as fast."""
+    return int(np.count_nonzero(np.frombuffer(data, dtype=np.uint8) == ord("\n")))
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _outside_quotes(data: bytes, end: int) -> int:
+    """Move a cut back a few lines where it would split a quoted field that holds a line break."""
+    if b'"' not in data:
+        return end
+    cut, quotes = end, data.count(b'"', 0, end)
+    for _ in range(_QUOTED_LINES):
+        if quotes % 2 == 0:
+            return cut or end
+        earlier = data.rfind(b"\n", 0, cut - 1) + 1
+        cut, quotes = earlier, quotes - data.count(b'"', earlier, cut)
+    return end
+
+
+def records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
+    """Split lines into fields, undoing quotes and leaving out rows with nothing in them."""
+    numbers: list[int] = []
+
+    def texts() -> Iterator[str]:
+        for number, text in lines:
+            numbers.append(number)
+            yield (text.strip(" ") if separator == " " else text) + "\n"
+
+    try:
+        for cells in csv.reader(texts(), delimiter=separator, skipinitialspace=True):
+            if len(numbers) > 1 and _swallows_a_row(cells, separator):
+                raise csv.Error("it runs on into the next rows")
+            if any(map(str.strip, cells)):
+                yield Record(numbers[0], cells)
+            numbers.clear()
+    except csv.Error as error:
+        raise InputError(
+            f"Line {numbers[0]} has a quotation mark that is never closed, or a field that is far "
+            f"too long ({error}). Correct the line.",
+            "bad_quotes",
+        ) from error
+
+
+def _swallows_a_row(cells: list[str], separator: str) -> bool:
+    # Two stray quotes in one column would otherwise join the rows between them into one field.
+    return separator != " " and any(
+        "\n" in cell and cell.count(separator) >= max(len(cells) - 1, 2) for cell in cells
+    )

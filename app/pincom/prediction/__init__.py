@@ -1,0 +1,1 @@
+"""From new rows to calls: one path for JSON, files and DataFrames."""

@@ -1,0 +1,1 @@
+"""From a labelled matrix to a version that is ready for the registry."""
