@@ -122,7 +122,7 @@ def _dask_client(address: str) -> Iterator[Any]:
         )
 
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise unusable(error) from error
     with client:

@@ -41,6 +41,10 @@ class Settings(BaseSettings):
     shutdown_seconds: int = Field(20, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    @property
+    def job_retention_seconds(self) -> float:
+        return self.job_retention_days * 86400
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:

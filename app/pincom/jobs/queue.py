@@ -81,7 +81,7 @@ def depth(connection: Connection) -> dict[str, int]:
     """How many jobs are queued and running."""
     counts = {"queued": 0, "running": 0}
     query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.status.in_(counts))
-    return counts | {status: n for status, n in connection.execute(query.group_by(jobs.c.status))}
+    return counts | dict(connection.execute(query.group_by(jobs.c.status)).all())
 
 
 def has_work(connection: Connection) -> bool:
@@ -178,6 +178,11 @@ def all_totals(connection: Connection) -> list[tuple[str, str, int]]:
 
 def holds(connection: Connection, job: Job) -> bool:
     return bool(_select(connection, _held(job)))
+
+
+def finished_by(connection: Connection, job: Job) -> bool:
+    done = (jobs.c.id == job.id) & (jobs.c.status == "done") & (jobs.c.lease == job.lease)
+    return bool(_select(connection, done))
 
 
 def _select(connection: Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:

@@ -76,7 +76,11 @@ class Registry:
         with self.database.reading() as connection:
             return versions.resolve(connection, reference)
 
-    def newest(self, name: str) -> Version:
+    def candidate(self, reference: str) -> Version:
+        """The version that promoting `reference` makes active: for a bare name, its newest."""
+        name, number = split_reference(reference)
+        if number is not None:
+            return self.resolve(reference)
         with self.database.reading() as connection:
             return versions.versions_of(connection, name)[-1]
 
@@ -115,9 +119,8 @@ class Registry:
             return versions.history(connection, check_name(name))
 
     def promote(self, reference: str, actor: str | None = None) -> Version:
-        """Make a version active, if its artifact is sound. A bare name means its newest."""
-        name, number = split_reference(reference)
-        version = self.newest(name) if number is None else self.resolve(reference)
+        """Make a version active, if its artifact is sound."""
+        version = self.candidate(reference)
         self._check_servable(version)
         with self.database.writing() as connection:
             return versions.promote(connection, str(version), actor or _local_user())

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, get_args
+from typing import get_args
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -14,24 +14,24 @@ from pincom.database import clock
 from pincom.errors import ConflictError, NotFoundError
 from pincom.registry.tables import keys
 from pincom.schemas.models import check_name
+from pincom.schemas.server import KeyScope
 
-Scope = Literal["predict", "train", "admin"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
+SCOPES: tuple[KeyScope, ...] = get_args(KeyScope)
 
 
 @dataclass(frozen=True)
 class Caller:
     actor: str
-    scope: Scope
+    scope: KeyScope
 
-    def may(self, scope: Scope) -> bool:
+    def may(self, scope: KeyScope) -> bool:
         """Each scope includes those before it."""
         return SCOPES.index(self.scope) >= SCOPES.index(scope)
 
 
 class KeyRecord(BaseModel):
     name: str
-    scope: Scope
+    scope: KeyScope
     created_at: datetime
     revoked_at: datetime | None
 
@@ -40,7 +40,7 @@ def digest_of(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
-def create(connection: Connection, name: str, scope: Scope) -> str:
+def create(connection: Connection, name: str, scope: KeyScope) -> str:
     """Return the new key, which cannot be recovered later."""
     if connection.scalar(sa.select(keys.c.name).where(keys.c.name == check_name(name))):
         # Jobs and history name keys, so even a revoked key keeps its name.

@@ -1,0 +1,97 @@
+"""Assemble the application, and keep its models and keys in step with the database."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from anyio import to_thread
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
+
+from pincom.api import openapi
+from pincom.api.failures import EXPECTED, error_response
+from pincom.api.gateway import Gateway
+from pincom.api.routes import jobs, models, predict, server, submissions
+from pincom.api.service import Service
+from pincom.api.v2 import routes as v2
+from pincom.errors import UnavailableError
+from pincom.logs import fields
+from pincom.schemas.inference import InferenceError
+from pincom.schemas.server import ErrorBody
+from pincom.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+_DESCRIPTION = """
+Classify genes, tumours and cells from expression data at the precision you ask for.
+
+`GET /v1/models/{name}/example` gives a body to send to `predict`. Where the server needs keys,
+press **Authorize** first."""
+
+
+def create_app(settings: Settings) -> Gateway:
+    service = Service(settings)
+    app = FastAPIOffline(
+        title="pincom",
+        version=server.VERSION,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        lifespan=lambda _: _lifespan(service),
+        exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        form_limits={"max_files": 3, "max_fields": 1000, "max_part_size": 64 * 1024},
+    )
+    for module in (predict, submissions, jobs, models, server):
+        app.include_router(module.router, responses=_errors(ErrorBody))
+    app.include_router(v2.router, responses=_errors(InferenceError))
+    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+
+    generate = app.openapi
+    app.openapi = lambda: openapi.complete(generate(), service)  # type: ignore[method-assign]
+    return Gateway(app, service)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return error_response(request.scope, error)
+
+
+def _errors(body: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
+    return {
+        "4XX": {"model": body, "description": "The request cannot be met as sent."},
+        503: {"model": body, "description": "The database, the store or an artifact is unusable."},
+    }
+
+
+@asynccontextmanager
+async def _lifespan(service: Service) -> AsyncIterator[None]:
+    """The server starts listening only after this has loaded the active models."""
+    refreshers = (service.access.refresh, service.models.refresh)
+    for refresh in refreshers:
+        await to_thread.run_sync(refresh)
+    # Each has a task of its own, so that a slow load never delays a revocation.
+    seconds = service.settings.refresh_seconds
+    tasks = [asyncio.create_task(_repeat(refresh, seconds)) for refresh in refreshers]
+    with service.registry:
+        yield
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _repeat(refresh: Callable[[], None], seconds: float) -> None:
+    failing = False
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await asyncio.to_thread(refresh)
+            failing = False
+        except Exception as error:
+            # What is in memory keeps serving, and one line covers a whole outage.
+            if not failing:
+                code = error.code if isinstance(error, UnavailableError) else "internal_error"
+                logger.warning("refresh failed", exc_info=error, extra=fields(code=code))
+            failing = True

@@ -1,0 +1,84 @@
+"""From an exception to a status and a body that names cause and remedy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse, Response
+from starlette.types import Scope
+
+from pincom import errors
+from pincom.artifacts.store import storage_error
+from pincom.errors import InputError, PincomError
+from pincom.schemas.predictions import BY_NAME, IN_ORDER
+
+EXPECTED = (PincomError, ValidationError, RequestValidationError, HTTPException, ClientDisconnect)
+
+_STATUSES = {
+    errors.AuthenticationError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.LimitError: 413,
+    errors.InputError: 422,
+    errors.BusyError: 429,
+    errors.UnavailableError: 503,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
+_ROUTING_CODES = {404: "unknown_route", 405: "method_not_allowed"}
+_FAULTS_SHOWN = 3
+
+
+def error_response(scope: Scope, exception: BaseException) -> Response:
+    status, error = _classify(exception, scope["request_id"])
+    scope["error_code"] = error.code
+    if scope["path"].startswith("/v2"):
+        body = {"error": error.message}
+    else:
+        body = {"detail": error.message, "code": error.code}
+    return JSONResponse(body, status, getattr(exception, "headers", None) or _HEADERS.get(status))
+
+
+def _classify(exception: BaseException, request_id: str) -> tuple[int, PincomError]:
+    if isinstance(exception, HTTPException):
+        # FastAPI hides whatever interrupts the reading of a form behind a 400.
+        cause = exception.__cause__
+        if isinstance(cause, PincomError | OSError):
+            return _classify(storage_error(cause) if isinstance(cause, OSError) else cause, "")
+        code = _ROUTING_CODES.get(exception.status_code, "malformed_body")
+        detail = f"{exception.detail.rstrip('.')}. /docs lists the routes and what they take."
+        return exception.status_code, PincomError(detail, code)
+    if isinstance(exception, ValidationError | RequestValidationError):
+        return 422, InputError(_describe(exception.errors()), "invalid_request")
+    if isinstance(exception, ClientDisconnect):
+        return 400, PincomError("The connection closed before the body ended.", "malformed_body")
+    if isinstance(exception, PincomError):
+        kinds = (kind for kind in _STATUSES if isinstance(exception, kind))
+        return _STATUSES[next(kinds, InputError)], exception
+    detail = f"A fault in pincom. Please report it, with the log lines of request {request_id}."
+    return 500, PincomError(detail, "internal_error")
+
+
+def _describe(faults: Sequence[Any]) -> str:
+    sentences = [_sentence(fault) for fault in faults[:_FAULTS_SHOWN]]
+    if len(faults) > _FAULTS_SHOWN:
+        sentences.append(f"{len(faults) - _FAULTS_SHOWN} more faults follow.")
+    return " ".join(sentences)
+
+
+def _sentence(fault: Any) -> str:
+    steps = [str(step)[:80] for step in fault["loc"] if step not in ("body", BY_NAME, IN_ORDER)]
+    place, given = ".".join(steps) or "The body", fault.get("input")
+    if fault["type"] == "extra_forbidden":
+        return f"{place} is not a known field; /docs lists them."
+    problem = fault["msg"].removeprefix("Value error, ")
+    if isinstance(given, str | int | float):
+        problem += f", not {repr(given)[:80]}"
+    return f"{place}: {problem}."

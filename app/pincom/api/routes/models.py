@@ -1,0 +1,66 @@
+"""Registered models: what they are, which version is active, and how they have done."""
+
+from fastapi import APIRouter
+
+from pincom.api.service import Admin, AnyCaller, Name, Reference, Service, ServiceDep, Trainer
+from pincom.prediction.feedback import delivered
+from pincom.registry import feedback
+from pincom.schemas.checks import DeliveredList
+from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary
+
+router = APIRouter(tags=["models"])
+
+
+@router.get("/v1/models")
+def list_models(service: ServiceDep) -> ModelList:
+    return ModelList(models=service.registry.models())
+
+
+@router.get("/v1/models/{name}")
+def show_model(name: Reference, service: ServiceDep, caller: AnyCaller) -> ModelDetails:
+    """Versions, features, classes, curves and reachable precision."""
+    details = service.registry.details(name)
+    if not caller.may("train"):
+        # Notes may name training rows.
+        details.card.notes = []
+    return details
+
+
+@router.post("/v1/models/{name}/promote")
+def promote(name: Reference, service: ServiceDep, caller: Admin) -> ModelSummary:
+    """Make a version active on every replica. A bare name means its newest version."""
+    return _applied(service, service.registry.promote(name, caller.actor).name)
+
+
+@router.post("/v1/models/{name}/rollback")
+def roll_back(name: Name, service: ServiceDep, caller: Admin) -> ModelSummary:
+    """Undo the latest promotion."""
+    return _applied(service, service.registry.roll_back(name, caller.actor).name)
+
+
+@router.delete("/v1/models/{name}", status_code=204)
+def delete(name: Reference, service: ServiceDep, caller: Admin) -> None:
+    """Delete one version or, given a bare name, the model with all its versions."""
+    service.registry.delete(name, caller.actor)
+    service.models.refresh()
+
+
+@router.get("/v1/models/{name}/history")
+def history(name: Name, service: ServiceDep, _: Trainer) -> History:
+    """Who registered, promoted, rolled back and deleted versions, and when."""
+    return History(events=service.registry.history(name))
+
+
+@router.get("/v1/models/{name}/feedback")
+def delivered_precision(name: Name, service: ServiceDep, _: Trainer) -> DeliveredList:
+    """Delivered precision against the promise, over all batches whose labels came back."""
+    model = service.registry.resolve(name).name
+    with service.registry.database.reading() as connection:
+        batches = feedback.batches_of(connection, model)
+    return DeliveredList(delivered=delivered(batches))
+
+
+def _applied(service: Service, name: str) -> ModelSummary:
+    """This process follows at once; the others do at their next refresh."""
+    service.models.refresh()
+    return service.registry.summary(name)

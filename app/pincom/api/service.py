@@ -1,0 +1,78 @@
+"""What the routes of one server process share, and the parameters that hand it to them."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Path, Request
+
+from pincom.api.access import Access, require
+from pincom.api.metrics import Metrics
+from pincom.errors import LimitError
+from pincom.prediction.cache import LoadedModel, ModelCache
+from pincom.registry.catalog import Registry
+from pincom.registry.keys import Caller
+from pincom.schemas.server import KeyScope
+from pincom.settings import Settings
+
+T = TypeVar("T")
+
+# Below this, a thread's hand-over costs too large a share of the work itself.
+_INLINE_SECONDS = 0.005
+_SCORING_THREADS = 4
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.registry = Registry.open(settings)
+        self.models = ModelCache(self.registry, settings.max_loaded_models)
+        self.access = Access(self.registry.database, settings.require_key)
+        self.metrics = Metrics(self.registry.database)
+        self._scoring = CapacityLimiter(_SCORING_THREADS)
+
+    async def model(self, reference: str) -> LoadedModel:
+        return self.models.peek(reference) or await to_thread.run_sync(self.models.load, reference)
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Heavy work has threads of its own, so that it cannot starve the other routes."""
+        return await to_thread.run_sync(work, *arguments, limiter=self._scoring)
+
+    async def score(self, model: LoadedModel, rows: int, work: Callable[[], T]) -> T:
+        """Run `work`, which scores `rows` rows: here if that is quick, else in a thread."""
+        # Rows of few values must not stand for a larger matrix than a body could spell out.
+        limit = min(
+            self.settings.max_request_rows,
+            max(1, self.settings.max_body_bytes // (2 * len(model.example))),
+        )
+        if rows > limit:
+            raise LimitError(
+                f"The request has {rows:,} rows, and the limit for this model is {limit:,}. "
+                f"Upload them as a file to /v1/models/{model.version.name}/batches.",
+                "too_many_rows",
+            )
+        if rows * model.row_seconds < _INLINE_SECONDS:
+            return work()
+        return await self.in_thread(work)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.scope["service"]
+    return service
+
+
+def _caller_with(scope: KeyScope) -> Any:
+    async def caller(request: Request) -> Caller:
+        found: Caller = request.scope["caller"]
+        require(found, scope)
+        return found
+
+    return Depends(caller)
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+AnyCaller = Annotated[Caller, _caller_with("predict")]
+Trainer = Annotated[Caller, _caller_with("train")]
+Admin = Annotated[Caller, _caller_with("admin")]
+Reference = Annotated[str, Path(description="A model's name, or `name@version`.")]
+Name = Annotated[str, Path(description="A model's name.")]

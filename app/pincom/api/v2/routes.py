@@ -1,0 +1,151 @@
+"""The protocol's routes, over the same predictor as the native ones."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic_core import to_json
+
+from pincom.api.bodies import json_body, parse_json, read_body
+from pincom.api.routes.server import VERSION
+from pincom.api.service import Name, ServiceDep
+from pincom.api.v2.tensors import row_count, to_matrix, to_tensors
+from pincom.errors import InputError
+from pincom.prediction.cache import LoadedModel
+from pincom.schemas.inference import (
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelState,
+    Parameters,
+    ServerMetadata,
+    ServerState,
+    TensorMetadata,
+)
+from pincom.schemas.options import PredictOptions
+
+router = APIRouter(tags=["Open Inference Protocol"])
+
+INPUT_NAME = "values"
+# Clients add these by themselves. Any other unknown parameter may be a mistyped option.
+_TRANSPORT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
+_VERSION_PARAMETER = {
+    "parameters": [
+        {"name": "version", "in": "path", "required": True, "schema": {"type": "string"}}
+    ]
+}
+
+
+async def _model(request: Request, name: Name, service: ServiceDep) -> LoadedModel:
+    version = request.path_params.get("version")
+    model = await service.model(name if version is None else f"{name}@{version}")
+    request.scope["model"] = str(model.version)
+    return model
+
+
+Model = Annotated[LoadedModel, Depends(_model)]
+
+
+@router.get("/v2")
+async def server_metadata() -> ServerMetadata:
+    return ServerMetadata(name="pincom", version=VERSION, extensions=[])
+
+
+@router.get("/v2/health/live")
+@router.get("/v2/health/ready")
+async def server_state() -> ServerState:
+    """A server listens only once its models are loaded, so live implies ready."""
+    return ServerState()
+
+
+@router.get("/v2/models/{name}/ready")
+@router.get("/v2/models/{name}/versions/{version}/ready", openapi_extra=_VERSION_PARAMETER)
+async def model_state(model: Model) -> ModelState:
+    return ModelState(name=model.version.name)
+
+
+@router.get("/v2/models/{name}")
+@router.get("/v2/models/{name}/versions/{version}", openapi_extra=_VERSION_PARAMETER)
+async def model_metadata(model: Model, service: ServiceDep) -> ModelMetadata:
+    """The tensors, and the order of features that the input must follow."""
+    summary = await to_thread.run_sync(service.registry.summary, model.version.name)
+    scorer = model.predictor.scorer
+    row, options = np.array([model.example], dtype=float), PredictOptions(allow_other_scale=True)
+    answer = await service.score(model, 1, lambda: model.predictor.predict_array(row, options))
+    return ModelMetadata(
+        name=summary.name,
+        versions=[str(version.version) for version in summary.versions],
+        platform="pincom",
+        inputs=[TensorMetadata(name=INPUT_NAME, datatype="FP64", shape=[-1, len(scorer.features)])],
+        outputs=[
+            TensorMetadata(name=tensor["name"], datatype=tensor["datatype"], shape=[-1])
+            for tensor in to_tensors(answer.calls.columns(), [])
+        ],
+        features=list(scorer.features),
+        classes=list(scorer.classes),
+    )
+
+
+@router.post(
+    "/v2/models/{name}/infer",
+    response_model=InferenceResponse,
+    openapi_extra=json_body(InferenceRequest),
+)
+@router.post(
+    "/v2/models/{name}/versions/{version}/infer",
+    response_model=InferenceResponse,
+    openapi_extra=json_body(InferenceRequest) | _VERSION_PARAMETER,
+)
+async def infer(request: Request, model: Model, service: ServiceDep) -> Response:
+    """Classify one input tensor of shape [rows, features], sent as JSON or as binary data."""
+    content = await read_body(request, service)
+    json_length = _json_length(request, len(content))
+    body = await parse_json(content[:json_length], InferenceRequest, service)
+    options, tensor = _options(body.parameters or {}), body.inputs[0]
+
+    def answer() -> bytes:
+        matrix = to_matrix(tensor, memoryview(content)[json_length:])
+        calls = model.predictor.predict_array(matrix, options)
+        outputs = to_tensors(calls.calls.columns(), [output.name for output in body.outputs or []])
+        version, summary = model.version, calls.summary
+        service.metrics.count_rows(version.name, summary.rows, summary.accepted, calls.reasons)
+        reply: dict[str, Any] = {
+            "model_name": version.name,
+            "model_version": str(version.number),
+            "id": request.scope["request_id"] if body.id is None else body.id,
+            "parameters": {
+                "precision": options.precision,
+                **summary.model_dump(exclude={"by_class"}, exclude_none=True),
+                "warnings": "\n".join([*model.warnings, *calls.warnings]),
+            },
+            "outputs": outputs,
+        }
+        return to_json(reply, inf_nan_mode="null")
+
+    rows = row_count(tensor, len(model.example))
+    return Response(await service.score(model, rows, answer), media_type="application/json")
+
+
+def _json_length(request: Request, body_length: int) -> int:
+    declared = request.headers.get("inference-header-content-length", str(body_length))
+    if not (declared.isdecimal() and len(declared) < 16 and int(declared) <= body_length):
+        raise InputError(
+            "Inference-Header-Content-Length must be the number of bytes of JSON that the body "
+            "starts with.",
+            "malformed_body",
+        )
+    return int(declared)
+
+
+def _options(parameters: Parameters) -> PredictOptions:
+    options = PredictOptions.model_validate(
+        {name: value for name, value in parameters.items() if name not in _TRANSPORT_PARAMETERS}
+    )
+    if options.accepted_only:
+        raise InputError(
+            "Tensors have no row ids, so accepted_only would hide which rows remain. Filter by "
+            "the `accepted` output.",
+            "invalid_request",
+        )
+    return options

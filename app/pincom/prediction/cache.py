@@ -1,0 +1,140 @@
+"""The versions that a server process holds in memory: loaded once, bounded, swapped live."""
+
+import itertools
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from pincom.errors import PincomError
+from pincom.logs import fields
+from pincom.prediction.predictor import Predictor
+from pincom.registry.catalog import Registry
+from pincom.registry.versions import Version
+from pincom.schemas.options import PredictOptions
+
+logger = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5.0
+
+
+def load_predictor(registry: Registry, version: Version) -> Predictor:
+    artifact = registry.artifact(version)
+    return Predictor(artifact.scorer(), artifact.recipe())
+
+
+@dataclass
+class LoadedModel:
+    version: Version
+    predictor: Predictor
+    example: list[float | None]
+    row_seconds: float
+    """How long one row takes, which decides whether a request is worth a thread."""
+    last_use: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+class ModelCache:
+    """`peek` never waits. The rest takes turns, and replaces a model only by a working one."""
+
+    def __init__(self, registry: Registry, capacity: int) -> None:
+        self._registry = registry
+        self._capacity = capacity
+        # Replaced whole and never changed in place, so that readers need no lock.
+        self._by_reference: dict[str, LoadedModel] = {}
+        self._failures: dict[str, tuple[float, PincomError]] = {}
+        self._uses = itertools.count(1)
+        self._lock = threading.Lock()
+
+    def peek(self, reference: str) -> LoadedModel | None:
+        model = self._by_reference.get(reference)
+        if model is not None:
+            model.last_use = next(self._uses)
+        return model
+
+    def loaded(self) -> list[LoadedModel]:
+        return list({id(model): model for model in self._by_reference.values()}.values())
+
+    def load(self, reference: str) -> LoadedModel:
+        with self._lock:
+            return self.peek(reference) or self._point(reference, self._registry.resolve(reference))
+
+    def refresh(self) -> None:
+        """Follow promotions and deletions, and load active versions while there is room."""
+        with self._lock:
+            versions = self._registry.versions()
+            keys = {version.artifact_key for version in versions}
+            self._failures = {key: self._failures[key] for key in keys & self._failures.keys()}
+            for version in versions:
+                if version.active:
+                    self._follow(version)
+            for model in self.loaded():
+                if model.version.artifact_key not in keys:
+                    self._registry.store.forget(model.version.artifact_key)
+            self._by_reference = {
+                reference: model
+                for reference, model in self._by_reference.items()
+                if model.version.artifact_key in keys
+            }
+
+    def _follow(self, active: Version) -> None:
+        serving = self._by_reference.get(active.name)
+        if serving is None and len(self.loaded()) >= self._capacity:
+            return
+        warnings: tuple[str, ...] = ()
+        if serving is None or serving.version.artifact_key != active.artifact_key:
+            try:
+                self._point(active.name, active)
+            except PincomError as error:
+                warnings = (
+                    f"{serving and serving.version} answered in place of {active}. {error}",
+                )
+        if serving is not None:
+            serving.warnings = warnings
+
+    def _point(self, reference: str, version: Version) -> LoadedModel:
+        held = {model.version.artifact_key: model for model in self.loaded()}
+        model = held.get(version.artifact_key) or self._open(version)
+        model.last_use = next(self._uses)
+        references = {**self._by_reference, reference: model, str(version): model}
+        replaced = self._by_reference.get(reference)
+        # A replaced version goes first, so that a promotion never evicts another model.
+        candidates = sorted(
+            (other for other in held.values() if other is not model),
+            key=lambda other: (other is not replaced, other.last_use),
+        )
+        evicted = {
+            id(other) for other in candidates[: max(0, len(candidates) + 1 - self._capacity)]
+        }
+        self._by_reference = {
+            name: other for name, other in references.items() if id(other) not in evicted
+        }
+        return model
+
+    def _open(self, version: Version) -> LoadedModel:
+        failed_at, failure = self._failures.get(version.artifact_key, (0.0, None))
+        if failure is not None and time.monotonic() < failed_at + _RETRY_SECONDS:
+            raise failure.with_traceback(None)
+        try:
+            model = self._warmed(version)
+        except PincomError as error:
+            self._failures[version.artifact_key] = (time.monotonic(), error)
+            if failure is None:
+                logger.error("model not loaded", extra=fields(model=str(version), code=error.code))
+            raise
+        logger.info("model loaded", extra=fields(model=str(version)))
+        return model
+
+    def _warmed(self, version: Version) -> LoadedModel:
+        predictor = load_predictor(self._registry, version)
+        predictor.scorer.warm_up()
+        example = self._registry.artifact(version).manifest.example
+        row = np.array([example], dtype=float)
+        timings = []
+        for _ in range(3):
+            start = time.perf_counter()
+            predictor.predict_array(row, PredictOptions(allow_other_scale=True))
+            timings.append(time.perf_counter() - start)
+        return LoadedModel(version, predictor, example, min(timings))

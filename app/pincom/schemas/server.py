@@ -1,0 +1,31 @@
+"""What a server says about itself, and about a request that it refuses."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+KeyScope = Literal["predict", "train", "admin"]
+
+
+class ErrorBody(BaseModel):
+    detail: str = Field(description="The cause and the remedy.")
+    code: str = Field(description="A stable name for the cause, such as `unknown_features`.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Limits(BaseModel):
+    max_body_bytes: int
+    max_upload_bytes: int
+    max_request_rows: int
+    max_queued_jobs: int
+    job_retention_days: float
+
+
+class ServerInfo(BaseModel):
+    version: str
+    caller: str = Field(description="The name under which the history records you.")
+    scope: KeyScope
+    limits: Limits

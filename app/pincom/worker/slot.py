@@ -1,0 +1,153 @@
+"""One job at a time: claim it, keep its lease while a child runs it, and settle it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy import Connection
+
+from pincom.errors import PincomError, UnavailableError
+from pincom.jobs import queue
+from pincom.jobs.queue import Job
+from pincom.logs import fields
+from pincom.registry.catalog import Registry
+from pincom.settings import Settings
+from pincom.worker.outcome import Done, record
+from pincom.worker.process import Died, Ending, Step, TaskProcess
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.2
+_HEARTBEAT_SECONDS = 0.4
+_RETRY_SECONDS = 1.0
+
+
+class Shutdown:
+    """A request to stop, and the time that running jobs get after it."""
+
+    def __init__(self) -> None:
+        self.requested = threading.Event()
+        self._deadline = float("inf")
+
+    def request(self, grace_seconds: float) -> None:
+        self._deadline = time.monotonic() + grace_seconds
+        self.requested.set()
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+
+class Slot:
+    def __init__(self, settings: Settings, registry: Registry, shutdown: Shutdown) -> None:
+        self._settings = settings
+        self._database = registry.database
+        self._store = registry.store
+        self._shutdown = shutdown
+        self._process = TaskProcess(settings)
+
+    def run(self) -> None:
+        try:
+            while not self._shutdown.requested.is_set():
+                self._shutdown.requested.wait(self._take_turn())
+        finally:
+            self._process.kill()
+
+    def _take_turn(self) -> float:
+        """Run the next job if there is one, and return how long to rest."""
+        try:
+            if (job := self._claim()) is None:
+                return _POLL_SECONDS
+            _log("job started", job, attempt=job.attempts)
+            self._settle(job, self._attend(job))
+        except UnavailableError as error:
+            logger.warning("worker is waiting", extra=fields(code=error.code))
+            return _RETRY_SECONDS
+        except Exception:
+            # The job's lease runs out, and it is tried again like any abandoned one.
+            logger.exception("worker fault")
+            self._process.kill()
+            return _RETRY_SECONDS
+        return 0
+
+    def _claim(self) -> Job | None:
+        with self._database.reading() as connection:
+            if not queue.has_work(connection):
+                return None
+        with self._database.writing() as connection:
+            settings = self._settings
+            return queue.claim(connection, settings.job_lease_seconds, settings.job_attempts)
+
+    def _attend(self, job: Job) -> Ending | None:
+        """Follow the task to its end. None if it was broken off through no fault of its own."""
+        if not self._process.alive:
+            self._process.kill()
+            self._process = TaskProcess(self._settings)
+        self._process.begin(job)
+        step, renewed_at = Step(), time.monotonic()
+        deadline = renewed_at + self._settings.job_timeout_hours * 3600
+        while time.monotonic() < deadline:
+            message = self._process.receive(_HEARTBEAT_SECONDS / 2)
+            if isinstance(message, Step):
+                step = message
+            elif message is not None:
+                return message
+            if time.monotonic() > renewed_at + _HEARTBEAT_SECONDS:
+                if self._shutdown.overdue or not self._renew(job, step):
+                    self._process.kill()
+                    return None
+                renewed_at = time.monotonic()
+        self._process.kill()
+        return PincomError(
+            f"The job ran longer than {self._settings.job_timeout_hours:g} hours, the limit set "
+            "by PINCOM_JOB_TIMEOUT_HOURS. Ask for fewer members, folds or repeats.",
+            "job_timeout",
+        )
+
+    def _renew(self, job: Job, step: Step) -> bool:
+        try:
+            with self._database.writing() as connection:
+                seconds = self._settings.job_lease_seconds
+                return queue.renew(connection, job, seconds, step.stage, step.share)
+        except UnavailableError:
+            # Work on: if another worker takes the job meanwhile, this outcome is refused.
+            return True
+
+    def _settle(self, job: Job, ending: Ending | None) -> None:
+        attempts = self._settings.job_attempts
+        if isinstance(ending, Done):
+            self._finish(job, ending)
+        elif isinstance(ending, Died):
+            self._persist(lambda connection: queue.retry(connection, job, attempts))
+            _log("job lost its process", job)
+        elif ending is None or ending.code == "database_unavailable":
+            self._persist(lambda connection: queue.hand_back(connection, job))
+            _log("job broken off", job)
+        elif self._persist(lambda connection: queue.fail(connection, job, ending)):
+            _log("job failed", job, code=ending.code)
+            self._store.remove(job.folder)
+
+    def _finish(self, job: Job, done: Done) -> None:
+        if self._persist(lambda connection: record(connection, job, done)):
+            _log("job done", job)
+            self._store.remove(job.input_folder)
+            return
+        _log("job outcome discarded", job)
+        self._store.remove(job.output_folder)
+        if done.new_version is not None:
+            self._store.remove(done.new_version.artifact_key)
+
+    def _persist(self, change: Callable[[Connection], bool]) -> bool:
+        """Commit `change`, waiting for the database for as long as this worker lives."""
+        while not self._shutdown.overdue:
+            with suppress(UnavailableError), self._database.writing() as connection:
+                return change(connection)
+            time.sleep(_RETRY_SECONDS)
+        with self._database.writing() as connection:
+            return change(connection)
+
+
+def _log(event: str, job: Job, **more: object) -> None:
+    logger.info(event, extra=fields(job=job.id, kind=job.kind, request_id=job.request_id, **more))
