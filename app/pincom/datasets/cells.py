@@ -12,6 +12,11 @@ from pincom.scoring.align import list_some
 MISSING_WORDS = frozenset({"", "na", "nan", "null"})
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_NEARLY_A_NUMBER = re.compile(
+    r"[+-]?inf(inity)?|[<>\N{MINUS SIGN}] ?\d+([.,]\d+)?|-?\d{1,3}(,\d{3})+(\.\d+)?"
+    r"|#[A-Z/0]{3,6}[!?]",
+    re.IGNORECASE,
+)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -20,9 +25,14 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
+def is_measurement(cell: str) -> bool:
+    """Whether a cell is meant as a number, even if it cannot be read as one."""
+    return is_number(cell) or _NEARLY_A_NUMBER.fullmatch(cell.strip()) is not None
+
+
 def is_text(cell: str, missing: Collection[str] = MISSING_WORDS) -> bool:
-    """Whether a cell is neither a number nor missing."""
-    return not is_number(cell) and cell.strip().lower() not in missing
+    """Whether a cell is neither a measurement nor missing."""
+    return not is_measurement(cell) and cell.strip().lower() not in missing
 
 
 def cell_text(value: object) -> str:
@@ -57,7 +67,8 @@ def decimal_mark(rows: Iterable[tuple[int, Sequence[str]]], separator: str) -> s
         line, cell = with_comma[0]
         raise InputError(
             f"Line {line}: the comma in {cell!r} may be a decimal comma or may separate "
-            "thousands. Save the numbers with a decimal point and no thousands separator.",
+            "thousands. Pass --decimal-comma if it is the first, or save the numbers without "
+            "thousands separators.",
             "ambiguous_number",
         )
     return "," if with_comma else "."

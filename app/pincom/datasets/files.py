@@ -12,6 +12,11 @@ from typing import IO
 from pincom.datasets import limits
 from pincom.errors import InputError, LimitError, NotFoundError
 
+NOT_TEXT = (
+    "This is neither UTF-8 text nor another format that pincom reads. Save a table with the "
+    'encoding UTF-8 (in Excel, as "CSV UTF-8" or .xlsx), and unpack a tar archive.'
+)
+
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -39,11 +44,7 @@ class InputFiles:
         except InputError as error:
             raise type(error)(f"{name}: {error}", error.code) from error
         except UnicodeDecodeError as error:
-            raise InputError(
-                f"{name}: This is neither UTF-8 text nor another format that pincom reads. Save "
-                'it with the encoding UTF-8 (in Excel, as "CSV UTF-8" or as .xlsx).',
-                "not_utf8",
-            ) from error
+            raise InputError(f"{name}: {NOT_TEXT}", "not_utf8") from error
         except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{name}: The compressed file is damaged or cut short ({error}). Fetch it again.",

@@ -64,7 +64,7 @@ class Grid:
         return cls(
             roles=roles,
             columns=Axis([names[at] for at in roles.number_at]),
-            decimal=decimal_mark(numbers, separator),
+            decimal="," if request.options.decimal_comma else decimal_mark(numbers, separator),
             missing=missing,
             annotation_rows=annotation_rows,
             summary_rows=_SUMMARY_ROWS - request.features,
@@ -135,13 +135,14 @@ class Grid:
         name = record.cells[self.roles.id_at].strip()
         if name.casefold() in self.annotation_rows:
             self.columns.annotations[name] = [cell.strip() for cell in cells]
-            return True
-        if name.casefold() in self.summary_rows:
+            note = f"The row {name!r} was taken to describe the columns, not as measurements."
+        elif name.casefold() in self.summary_rows:
             note = f"The row {name!r} sums up other rows, and was left out."
-            if note not in self.notes:
-                self.notes.append(note)
-            return True
-        return False
+        else:
+            return False
+        if note not in self.notes:
+            self.notes.append(note)
+        return True
 
 
 def _check_named(roles: Roles, request: Request) -> None:

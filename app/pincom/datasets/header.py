@@ -9,13 +9,13 @@ from pincom.datasets import limits
 from pincom.datasets.cells import is_number
 from pincom.datasets.roles import names_ids
 from pincom.datasets.text.lines import Line, Record, records
-from pincom.errors import InputError
+from pincom.errors import InputError, LimitError
 from pincom.scoring.align import list_some
 
 SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 2**17
 _LEAST_SAMPLE_ROWS = 4
-_PROBE_CHARACTERS = 2**12
+_PROBED_CELLS = 1_000
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,15 @@ def find_separator(lines: Iterable[Line]) -> str:
 def _evenness(head: Sequence[Line], separator: str) -> tuple[int, int]:
     try:
         rows = [record.cells for record in records(head, separator)]
+    except LimitError:
+        raise
     except InputError:
         return 0, 0
     if not rows:
         return 0, 0
     width, even = Counter(map(len, rows)).most_common(1)[0]
     even += width > 2 and len(rows[0]) == width - 1
-    return even if width > 1 else 0, sum(map(is_number, rows[-1][:_PROBE_CHARACTERS]))
+    return even if width > 1 else 0, sum(map(is_number, rows[-1][:_PROBED_CELLS]))
 
 
 def find_header(head: Sequence[Record]) -> Header:

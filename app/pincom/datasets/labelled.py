@@ -101,6 +101,11 @@ def _find_labels(
             if (name := find_name(axis.annotations, wanted))
         }
         with files.reading(files.table):
+            if not found and options.transpose and find_name(matrix.rows.annotations, wanted):
+                raise InputError(
+                    f"The labels in {wanted!r} describe the file's rows. Leave out --transpose.",
+                    "wrong_orientation",
+                )
             if not found:
                 every = {
                     n: cells for axis in sides.values() for n, cells in axis.annotations.items()

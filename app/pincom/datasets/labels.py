@@ -83,8 +83,8 @@ def label_notes(cells: Sequence[str]) -> list[str]:
     for name, size in Counter(filter(None, tidy(cells))).items():
         twins[_essence(name)].append(f"{name!r} ({size:,})")
     notes += [
-        f"The labels {' and '.join(alike[:5])} differ only in case, spacing or spelling of a "
-        "number, and are kept as separate classes. If they are one class, write them alike."
+        f"The labels {' and '.join(alike[:5])} differ only in case, spaces or punctuation, "
+        "and are kept as separate classes. If they are one class, write them alike."
         for alike in twins.values()
         if len(alike) > 1
     ]
@@ -95,7 +95,8 @@ def _essence(name: str) -> str | float:
     # A trailing sign tells CD4+ from CD4-, so only a hyphen between words counts as a space.
     if is_number(name):
         return float(name.replace(",", "."))
-    return re.sub(r"[\s_]+|(?<=\w)[-.](?=[^\W\d])", "", name.casefold())
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_]+|(?<=\w)[-.](?=[^\W\d])|[.,;]+$", "", folded)
 
 
 def read_label_table(

@@ -129,6 +129,13 @@ class _Stack:
             and not self._sparse
             and (held < _DENSE_VALUES or 4 * np.count_nonzero(values) > values.size)
         ):
+            # Half of what the file's size suggests is certain enough to refuse it early.
+            if held > _BLOCK_VALUES and 4 * np.count_nonzero(values[0]) > values.shape[1]:
+                limits.check_limit(
+                    int(held / block.share_read / 2),
+                    limits.MAX_HELD_VALUES,
+                    "values to hold at once",
+                )
             self._add_dense(values, block.share_read)
             return
         from scipy import sparse

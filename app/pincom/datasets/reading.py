@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from pincom.datasets import limits
-from pincom.datasets.files import is_zip, leading_bytes, zip_members
+from pincom.datasets.files import NOT_TEXT, is_zip, leading_bytes, zip_members
 from pincom.datasets.formats.delimited import read_delimited
 from pincom.datasets.formats.gct import read_gct
 from pincom.datasets.formats.geo import read_series_matrix, read_soft
@@ -49,13 +49,10 @@ def identify(path: Path) -> Format:
             return "xlsx"
         if any(map(MATRIX_NAME.fullmatch, members)):
             return "10x"
-    first = next(iter(first_lines(text_file(path), 1)), "")
-    if "\0" in first:
-        raise InputError(
-            "This is neither UTF-8 text nor another format that pincom reads. Unpack a tar "
-            "archive; export an R object as CSV or h5ad.",
-            "unknown_format",
-        )
+    file = text_file(path)
+    if any(b"\0" in chunk.data.partition(b"\n")[0] for chunk in islice(file.chunks(), 1)):
+        raise InputError(NOT_TEXT, "not_utf8")
+    first = next(iter(first_lines(file, 1)), "")
     return next((kind for mark, kind in _FIRST_LINES.items() if re.match(mark, first)), "table")
 
 

@@ -5,16 +5,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from pincom.datasets.cells import MISSING_WORDS, is_number, is_text
+from pincom.datasets.cells import MISSING_WORDS, is_measurement, is_number, is_text
 from pincom.errors import InputError
 from pincom.schemas.options import LabelOptions, ReadOptions
-from pincom.scoring.align import list_some
+from pincom.scoring.align import list_some, repeated
 
+_SERIAL_ROWS = 10
 _ID_NAME = re.compile(
-    r"(unnamed: 0|x|v1|index|id_ref|yorf|orf|uniqid|uid|barcodes?|accession|entrez|ensembl"
-    r"|(genes?|samples?|probes?|probe.?set|cells?|patient|subject|feature|row|transcript)"
-    r"|.*[\W_]id|(gene|sample|probe|cell|entrez|entrezgene|row|patient|feature)id"
-    r"|(.*[\W_])?(names?|symbols?)|(row|gene|sample)names?)?",
+    r"|id|unnamed: 0|index|id_ref|yorf|orf|uniqid|uid|barcodes?|accession|(entrez|ensembl).*"
+    r"|genes?|samples?|probes?|probe.?set|cells?|patient|subject|feature|row|transcript"
+    r"|.*[\W_]id|(gene|sample|probe|cell|row|patient|feature)(id|names?)"
+    r"|(.*[\W_])?(names?|symbols?)",
     re.IGNORECASE,
 )
 _SYMBOL_NAME = re.compile(
@@ -24,7 +25,7 @@ _SYMBOL_NAME = re.compile(
 
 def names_ids(name: str) -> bool:
     """Whether a column of this name usually holds ids. An empty name does."""
-    return name.casefold() == "id" or _ID_NAME.fullmatch(name) is not None
+    return _ID_NAME.fullmatch(name) is not None
 
 
 def symbol_columns(names: Iterable[str]) -> list[str]:
@@ -70,7 +71,7 @@ class Request:
         preferred_layer: str | None = None,
     ) -> Self:
         """The request that some options make."""
-        named = ["label", "group", options.id_map_column, *options.ignore_columns]
+        named = [*({"label", "group"} - features), options.id_map_column, *options.ignore_columns]
         if isinstance(options, LabelOptions):
             named += [options.label_column, options.group_column]
         text_names = frozenset(name.strip().casefold() for name in named if name)
@@ -97,72 +98,101 @@ def assign_roles(
     missing: Collection[str] = MISSING_WORDS,
 ) -> Roles:
     """Give each column a role, from its name and the first rows, beyond what a format fixes."""
-    folded = [name.casefold() for name in names]
-    for role in ("id", *request.text_names):
-        if folded.count(role) > 1:
-            raise InputError(
-                f"The column {role!r} occurs more than once. Keep one.", "duplicate_columns"
-            )
-    declared = {at for at, name in enumerate(folded) if name in request.text_names or name == "id"}
-    declared.update(text_at)
+    declared = _declared_text(names, request).union(text_at, [] if id_at is None else [id_at])
     # A transposed table has its labels in a row, which says nothing about the columns.
     rows = [row for row in sample if row[0].strip().casefold() not in request.text_names] or sample
     textual = {
         at
         for at, cell in enumerate(rows[0] if rows else ())
-        if not is_number(cell)
-        and folded[at] not in request.features
-        and _mostly_text([row[at] for row in rows], missing)
-    }
-    if id_at is None or request.options.id_column is not None:
-        id_at = _id_position(names, rows, textual - declared, request)
+        if names[at].casefold() not in request.features
+        and not is_number(cell)
+        and _holds_text([row[at] for row in rows], missing)
+    } - declared
+    id_at = _id_position(names, rows, textual, request, id_at)
     unnamed = {at for at, name in enumerate(names) if not name and at != id_at}
-    for at in sorted(unnamed - declared - textual - {0}):
+    _check_unnamed(sorted(unnamed - declared - textual - {0}), rows)
+    # An Entrez id beside the symbol is a number, but no measurement.
+    textual |= {
+        at
+        for at, name in enumerate(names)
+        if names_ids(name) and name.casefold() not in request.features
+    }
+    texts = (declared | textual) - {id_at}
+    numbers = [at for at in range(len(names)) if at not in texts and at != id_at]
+    notes = []
+    if id_at is None:
+        notes.append("No column holds ids, so rows are numbered from 1 (see --id-column).")
+    elif not (names_ids(names[id_at]) or id_at in declared or request.options.id_column):
+        notes.append(f"The column {list_some([names[id_at]])} was taken for the ids.")
+    if aside := [names[at] for at in sorted(texts - declared - unnamed)]:
+        notes.append(f"Columns of text or ids are not used as measurements: {list_some(aside)}.")
+    return Roles(names, id_at, sorted(texts), numbers, notes)
+
+
+def _declared_text(names: Sequence[str], request: Request) -> set[int]:
+    roles = request.text_names | {"id"}
+    declared = {at: name.casefold() for at, name in enumerate(names) if name.casefold() in roles}
+    if twice := repeated(list(declared.values())):
+        raise InputError(
+            f"The column {list_some(twice)} occurs more than once. Keep one.", "duplicate_columns"
+        )
+    return set(declared)
+
+
+def _check_unnamed(positions: Sequence[int], rows: Sequence[Sequence[str]]) -> None:
+    for at in positions:
         if any(row[at].strip() for row in rows):
             raise InputError(
                 f"Column {at + 1} holds numbers but has no name. Name it or remove it, and keep "
                 "one header line only.",
                 "unnamed_column",
             )
-    texts = (declared | textual | unnamed) - {id_at}
-    numbers = [at for at in range(len(names)) if at not in texts and at != id_at]
-    notes = []
-    if id_at is None:
-        notes.append("No column holds ids, so rows are numbered from 1 (see --id-column).")
-    elif not names_ids(names[id_at]) and request.options.id_column is None:
-        notes.append(f"The column {list_some([names[id_at]])} was taken for the ids.")
-    if aside := [names[at] for at in sorted(textual - declared - unnamed - {id_at})]:
-        notes.append(f"Columns of text are not used as measurements: {list_some(aside)}.")
-    return Roles(names, id_at, sorted(texts), numbers, notes)
 
 
-def _mostly_text(cells: Sequence[str], missing: Collection[str]) -> bool:
-    return sum(is_text(cell, missing) for cell in cells) > sum(map(is_number, cells))
+def _holds_text(cells: Sequence[str], missing: Collection[str]) -> bool:
+    """Descriptions hold the odd whole number. One with decimals makes the text the fault."""
+    measurements = list(filter(is_measurement, cells))
+    texts = sum(is_text(cell, missing) for cell in cells)
+    return texts > len(measurements) and not any("." in cell for cell in measurements)
 
 
 def _id_position(
-    names: list[str], rows: Sequence[Sequence[str]], textual: set[int], request: Request
+    names: list[str],
+    rows: Sequence[Sequence[str]],
+    textual: set[int],
+    request: Request,
+    fixed: int | None,
 ) -> int | None:
     wanted = request.options.id_column
-    if (found := find_name(names, "id" if wanted is None else wanted)) is not None:
-        return names.index(found)
     # `id` is the default, and naming a default changes nothing.
-    if wanted is not None and wanted != "id":
-        raise InputError(
-            f"There is no column {wanted!r} to take ids from. The columns are "
-            f"{list_some(names, 10)}: name one with --id-column.",
-            "no_such_column",
-        )
+    if wanted not in (None, "id") or fixed is None:
+        if (found := find_name(names, wanted or "id")) is not None:
+            return names.index(found)
+        if wanted not in (None, "id"):
+            raise InputError(
+                f"There is no column {wanted!r} to take ids from. The columns are "
+                f"{list_some(names, 10)}: name one with --id-column.",
+                "no_such_column",
+            )
+    return _likeliest_ids(names, rows, textual, request) if fixed is None else fixed
+
+
+def _likeliest_ids(
+    names: list[str], rows: Sequence[Sequence[str]], textual: set[int], request: Request
+) -> int | None:
+    taken = request.features | request.text_names
+    free = names[0].casefold() not in taken
     first = [row[0].strip() for row in rows]
-    free = names[0].casefold() not in request.features | request.text_names
-    whole = all(cell.isdecimal() for cell in first)
-    if free and (0 in textual or (names_ids(names[0]) and (whole or not names[0]))):
+    if free and (names_ids(names[0]) or not request.features.isdisjoint(map(str.casefold, first))):
         return 0
-    if free and any(is_text(cell) for cell in first) and not any("." in cell for cell in first):
-        return 0
-    distinct = [at for at in sorted(textual) if len({row[at] for row in rows}) == len(rows)]
+    distinct = [
+        at
+        for at, name in enumerate(names)
+        if (at in textual or (name and names_ids(name) and name.casefold() not in taken))
+        and len({row[at] for row in rows}) == len(rows)
+    ]
     if distinct:
-        return next((at for at in distinct if names_ids(names[at])), distinct[0])
+        return next((at for at in distinct if at == 0 or names_ids(names[at])), distinct[0])
     # Whole numbers that never repeat, beside measurements with decimals, are serial numbers.
-    serial = whole and len(set(first)) == len(first) >= 10
-    return 0 if free and serial and any("." in cell for cell in rows[0][1:]) else None
+    serial = all(map(str.isdecimal, first)) and len(set(first)) == len(first) >= _SERIAL_ROWS
+    return 0 if 0 in textual or (free and serial and "." in "".join(rows[0])) else None

@@ -83,7 +83,10 @@ def _annotations_of(source: Source) -> Sheet:
 
 def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
     first = [cell.strip() for cell in rows[0].cells] if rows else []
-    if any(cell in known_ids and not names_ids(cell) for cell in first):
+    tops = zip(*(row.cells for row in rows[:2]), strict=False)
+    if any(
+        all(cell.strip() in known_ids for cell in top) and not names_ids(top[0]) for top in tops
+    ):
         names, first_line = [f"column {at + 1}" for at in range(len(first))], 0
     elif ragged:
         names, first_line = first, rows[0].line + 1

@@ -37,6 +37,9 @@ class ReadOptions(BaseModel):
     ignore_columns: CommaSeparated = Field(
         [], description="Columns that are not measurements, separated by commas."
     )
+    decimal_comma: bool = Field(
+        False, description="Read 1,234 as a little over one, where the file leaves it unclear."
+    )
     sheet: str | None = Field(None, description="The worksheet of a workbook.")
     layer: str | None = Field(None, description="The values of an h5ad: `X`, `raw` or a layer.")
     id_map_column: str | None = Field(

@@ -17,6 +17,8 @@ _QUANTILE_LEVELS = np.linspace(0, 1, 33)
 _MAGNITUDE_MARGIN = 2.5
 # Signs and whole numbers say little about a row with fewer values than this.
 _ENOUGH_VALUES = 10
+# The share of negative values that marks centred data.
+_CENTRED = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,16 @@ class ValueProfile:
 
     Attributes
     ----------
-    mean_squares : ndarray of shape (n_features,)
+    mean_squares, negative_shares : ndarray of shape (n_features,)
+        A row is judged against the features it has, so a missing block is no change of scale.
     quantiles : ndarray of shape (33, n_features)
         Evenly spaced, from each feature's minimum to its maximum. NaN for an empty feature.
     least_magnitude, most_magnitude : float
         The range over rows of their root mean square, relative to that of their features.
-    least_negative_share, most_negative_share : float
-        The range over rows of the share of values below zero.
+    always_signed : bool
+        Whether a tenth or more of every row was below zero.
+    most_negative_excess : float
+        The most by which a row's share of negative values exceeded that of its features.
     typical_peak : float
         The median over rows of their largest value.
     counts : bool
@@ -39,13 +44,14 @@ class ValueProfile:
     """
 
     mean_squares: Floats
+    negative_shares: Floats
     quantiles: Floats
     lowest: float
     highest: float
     least_magnitude: float
     most_magnitude: float
-    least_negative_share: float
-    most_negative_share: float
+    always_signed: bool
+    most_negative_excess: float
     typical_peak: float
     counts: bool
 
@@ -55,25 +61,31 @@ class ValueProfile:
         sample = np.asarray(_spread_rows(values, _PROFILED_ROWS), dtype=np.float64)
         present = ~np.isnan(sample)
         squares = np.square(np.where(present, sample, 0.0))
-        mean_squares = squares.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        sizes = np.maximum(present.sum(axis=0), 1)
+        mean_squares, negative_shares = (
+            squares.sum(axis=0) / sizes,
+            (sample < 0).sum(axis=0) / sizes,
+        )
         # The extremes come from every row: no training row may count as another scale.
         parts = [
-            _RowFacts.of(values[start : start + _PROFILED_ROWS], mean_squares)
+            _RowFacts.of(values[start : start + _PROFILED_ROWS], mean_squares, negative_shares)
             for start in range(0, len(values), _PROFILED_ROWS)
         ]
         magnitudes = np.concatenate([part.magnitude for part in parts])
-        negative_shares = np.concatenate([part.negative_share for part in parts])
+        signs = np.concatenate([part.negative_share for part in parts])
+        excesses = signs - np.concatenate([part.usual_negative_share for part in parts])
         peaks = np.concatenate([part.peak for part in parts])
         varied = len(peaks) > 0
         return cls(
             mean_squares=mean_squares,
+            negative_shares=negative_shares,
             quantiles=_column_quantiles(sample),
             lowest=float(np.fmin.reduce(values, axis=None)),
             highest=float(np.fmax.reduce(values, axis=None)),
             least_magnitude=float(magnitudes.min()) if varied else 0.0,
             most_magnitude=float(magnitudes.max()) if varied else np.inf,
-            least_negative_share=float(negative_shares.min()) if varied else 0.0,
-            most_negative_share=float(negative_shares.max()) if varied else 1.0,
+            always_signed=varied and bool(signs.min() >= 0.1),
+            most_negative_excess=float(excesses.max()) if varied else 1.0,
             typical_peak=float(np.median(peaks)) if varied else 0.0,
             counts=varied and all(part.counts.all() for part in parts),
         )
@@ -84,22 +96,24 @@ class ValueProfile:
         With `any_depth`, counts may be of any size, as they may where the model divides them by
         their sum. Constant and empty rows say nothing about scale and are left out.
         """
-        rows = _RowFacts.of(_spread_rows(values, _JUDGED_ROWS), self.mean_squares)
+        rows = _RowFacts.of(
+            _spread_rows(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares
+        )
+        centred = rows.usual_negative_share > _CENTRED
         # Centred data holds flat rows as a matter of course, so small values prove less there.
-        floor = self.least_magnitude / (10 if self.least_negative_share else _MAGNITUDE_MARGIN)
+        floor = self.least_magnitude / np.where(centred, 10, _MAGNITUDE_MARGIN)
         other = (rows.magnitude > self.most_magnitude * _MAGNITUDE_MARGIN) | (
             rows.magnitude < floor
         )
         if self.counts:
-            if any_depth:
-                other = np.zeros_like(other)
+            other &= not any_depth
             changed = ~rows.counts & (rows.peak < self.typical_peak / 2)
         else:
             changed = rows.counts & (rows.peak > self.highest * 1.5)
-        if self.most_negative_share < 0.02:
-            changed |= rows.negative_share > 0.25
-        elif self.least_negative_share > 0.1:
-            changed |= rows.negative_share == 0
+        excess = rows.negative_share - rows.usual_negative_share
+        changed |= ~centred & (excess > self.most_negative_excess + _CENTRED)
+        if self.always_signed:
+            changed |= centred & (rows.negative_share == 0)
         return np.asarray(other | (changed & (rows.size >= _ENOUGH_VALUES)))
 
     def align_cohort(self, values: Floats) -> Floats:
@@ -161,11 +175,12 @@ class _RowFacts:
     size: Floats
     magnitude: Floats
     negative_share: Floats
+    usual_negative_share: Floats
     peak: Floats
     counts: Bools
 
     @classmethod
-    def of(cls, values: Floats, mean_squares: Floats) -> Self:
+    def of(cls, values: Floats, mean_squares: Floats, negative_shares: Floats) -> Self:
         peak = np.fmax.reduce(values, axis=1)
         varied = peak > np.fmin.reduce(values, axis=1)
         if not varied.all():
@@ -174,12 +189,12 @@ class _RowFacts:
         filled = np.where(present, values, np.float64(0))
         size = present.sum(axis=1)
         negatives = (filled < 0).sum(axis=1)
-        # Relative to the features present, so that a missing block is not a change of scale.
         expected = np.maximum(present @ mean_squares, 1e-150)
         return cls(
             size=size,
             magnitude=np.sqrt(np.einsum("ij,ij->i", filled, filled)) / np.sqrt(expected),
             negative_share=negatives / size,
+            usual_negative_share=present @ negative_shares / size,
             peak=peak,
             counts=(negatives == 0) & (filled == np.rint(filled)).all(axis=1),
         )

@@ -1,39 +1,47 @@
 """The text that closes a training run."""
 
+import math
 from collections.abc import Sequence
-from textwrap import fill
+from textwrap import TextWrapper
 
 from pincom.registry.versions import Version
 from pincom.schemas.card import ModelCard
-from pincom.scoring.align import list_some
 from pincom.training.run import Fitted
 
 _WIDTH = 100
+_LISTED_CLASSES = 25
 
 
 def describe_training(fitted: Fitted, version: Version) -> str:
     """What was learnt from, how well, what to expect of it, and whether it is being served."""
     card, scorer = fitted.content.card, fitted.content.scorer
     unlabelled = f" and {card.unlabelled_rows:,} unlabelled" if card.unlabelled_rows else ""
-    sizes = ", ".join(f"{list_some([one.name])} {one.rows:,}" for one in card.classes[:30])
     accuracies = [(member.name, f"{member.accuracy:.1%}") for member in card.members]
+    bullet = TextWrapper(
+        _WIDTH,
+        initial_indent="- ",
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
     sections = [
-        fill(
-            f"Trained on {card.labelled_rows:,} labelled{unlabelled} rows of "
-            f"{len(scorer.features):,} features, in {len(card.classes)} classes: {sizes}"
-            f"{', ...' if len(card.classes) > 30 else '.'}",
-            _WIDTH,
-        ),
-        "\n".join(
-            fill(note, _WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
-            for note in card.notes
-        ),
+        f"Trained on {card.labelled_rows:,} labelled{unlabelled} rows of "
+        f"{len(scorer.features):,} features, in {len(card.classes)} classes:\n{_classes(card)}",
+        "\n".join(map(bullet.fill, card.notes)),
         f"Accuracy on held-out rows ({card.folds} folds x {card.repeats}):\n"
         + _table([*accuracies, ("PINCom", f"{card.accuracy:.1%}")]),
         _expected_calls(card),
         _status(version),
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def _classes(card: ModelCard) -> str:
+    largest = sorted(card.classes, key=lambda one: -one.rows)
+    rows = [(repr(one.name)[1:-1], f"{one.rows:,}") for one in largest[:_LISTED_CLASSES]]
+    if rest := largest[_LISTED_CLASSES:]:
+        rows.append((f"{len(rest):,} more", f"{sum(one.rows for one in rest):,}"))
+    return _table(rows)
 
 
 def _expected_calls(card: ModelCard) -> str:
@@ -49,9 +57,8 @@ def _expected_calls(card: ModelCard) -> str:
     ]
     if bounded:
         lines.append("  * counting every call on an unlabelled row as wrong")
-    lines.append(
-        f"The highest precision that this model can promise is {card.reachable_precision:.1%}."
-    )
+    reachable = math.floor(card.reachable_precision * 1000) / 1000
+    lines.append(f"The highest precision that this model can promise is {reachable:.1%}.")
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ def _three_files(path: Path) -> tuple[TextFile, TextFile, TextFile]:
     def companion(*kinds: str) -> TextFile:
         for name in (f"{prefix}{kind}.tsv{ending}" for kind in kinds for ending in (".gz", "")):
             if name in files:
-                return files[name]
+                return replace(files[name], limit=limits.MAX_LABEL_BYTES)
         raise InputError(
             f"{prefix}{kinds[0]}.tsv is missing. Keep it beside the matrix; to upload the three "
             "files, zip their folder.",

@@ -3,7 +3,7 @@ module reads those lines and words the complaint.
 """
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numba import njit, types
@@ -23,7 +23,8 @@ _DECLINED = -1
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 _FULL_MANTISSA = 10**17
 # Without reference counting, which would otherwise be half of the time.
-_step: Callable[[Function], Function] = njit(_nrt=False, forceinline=True, error_model="numpy")
+_STEP_OPTIONS: dict[str, Any] = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_step: Callable[[Function], Function] = njit(**_STEP_OPTIONS)
 
 
 def parse_lines(

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +57,8 @@ class TextFile:
         line = 1
         for data, share_read in self._whole_lines():
             count = count_lines(data)
-            limits.check_limit(line + count, 2 * limits.MAX_ROWS, "lines")
-            if line + count > first_line:
+            limits.check_limit(line + count - 1, limits.MAX_ROWS, "rows")
+            if line + count > first_line and not data.isspace():
                 skipped = max(first_line - line, 0)
                 yield Chunk(line + skipped, data.split(b"\n", skipped)[-1], share_read)
             line += count
@@ -66,6 +67,13 @@ class TextFile:
         """The file's lines from one on."""
         for chunk in self.chunks(first_line):
             yield from chunk.lines()
+
+    def check_length(self) -> None:
+        """If the top of the file suggests too many rows, count them before any is parsed."""
+        chunks = self.chunks()
+        top = next(chunks, None)
+        if top is not None and count_lines(top.data) > limits.MAX_ROWS * top.share_read / 2:
+            deque(chunks, maxlen=0)
 
     def _whole_lines(self) -> Iterator[tuple[bytes, float]]:
         with open_bytes(self.path, self.member, self.limit) as stream:
@@ -113,6 +121,8 @@ def records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
     def texts() -> Iterator[str]:
         for number, text in lines:
             numbers.append(number)
+            if len(text) > limits.MAX_COLUMNS:
+                limits.check_shape(0, text.count(separator))
             yield (text.strip(" ") if separator == " " else text) + "\n"
 
     try:

@@ -38,6 +38,7 @@ class TextTable:
 
     def blocks(self) -> Iterator[Matrix]:
         """One block for each chunk of the file."""
+        self.file.check_length()
         rows = 0
         for chunk, parsed in self._parsed_ahead():
             if parsed is None or not self.grid.ordinary(parsed[1]):
