@@ -69,8 +69,12 @@ def predict_file(
     destination: Path,
     progress: Progress | None = None,
     score_blocks: ScoreBlocks | None = None,
+    observe: Callable[[CalledBlock], None] | None = None,
 ) -> BatchOutcome:
-    """Write the calls on `files.table` to `destination`, which appears only when complete."""
+    """Write the calls on `files.table` to `destination`, which appears only when complete.
+
+    `observe` sees every block, whatever `accepted_only` leaves of it.
+    """
     ledger = Ledger(predictor, options)
     reasons: Counter[str] = Counter()
 
@@ -78,6 +82,8 @@ def predict_file(
         done = 0
         for block in stream_calls(ledger, files, options, score_blocks):
             reasons.update(count_reasons(block.calls))
+            if observe is not None:
+                observe(block)
             done += len(block.ids)
             if progress is not None:
                 progress("Predicting", done, round(done / max(block.share_read, 1e-9)))
