@@ -1,6 +1,7 @@
 """Start a program in a process group of its own, wait for things, and leave nothing running."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,6 +9,9 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
+import pytest
 
 PINCOM = [sys.executable, "-c", "from pincom.cli import main; main()"]
 # Third-party clients and mock servers, whose requirements must not bind pincom's own.
@@ -46,6 +50,16 @@ def clean_environment(**variables):
         and not name.lower().endswith("proxy")
     }
     return inherited | variables
+
+
+def with_mount(*arguments):
+    """A launcher that mounts something for its command alone, unseen by the rest of the machine."""
+    script = f'mount {" ".join(map(str, arguments))} && exec "$@"'
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    launcher = ["unshare", *as_root, "--mount", "sh", "-c", script, "-"]
+    if not shutil.which("unshare") or subprocess.run([*launcher, "true"]).returncode:
+        pytest.skip("private mounts are not allowed here")
+    return launcher
 
 
 class Program:
@@ -92,8 +106,6 @@ class Program:
 
     def group(self):
         """The living processes that this one started, and itself."""
-        import psutil
-
         members = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pincom.errors import PincomError
+from pincom.errors import PincomError, UnavailableError
 from pincom.logs import fields
 from pincom.prediction.predictor import Predictor
 from pincom.registry.catalog import Registry
@@ -119,11 +119,15 @@ class ModelCache:
             raise failure.with_traceback(None)
         try:
             model = self._warmed(version)
-        except PincomError as error:
+        except Exception as cause:
+            # Whatever is wrong with one version, the others must go on serving.
+            error = _explained(cause, version)
             self._failures[version.artifact_key] = (time.monotonic(), error)
             if failure is None:
-                logger.error("model not loaded", extra=fields(model=str(version), code=error.code))
-            raise
+                logger.exception(
+                    "model not loaded", extra=fields(model=str(version), code=error.code)
+                )
+            raise error from cause
         logger.info("model loaded", extra=fields(model=str(version)))
         return model
 
@@ -138,3 +142,13 @@ class ModelCache:
             predictor.predict_array(row, PredictOptions(allow_other_scale=True))
             timings.append(time.perf_counter() - start)
         return LoadedModel(version, predictor, example, min(timings))
+
+
+def _explained(cause: Exception, version: Version) -> PincomError:
+    if isinstance(cause, UnavailableError):
+        return UnavailableError(cause.message, cause.code)
+    return UnavailableError(
+        f"{version} cannot be loaded ({type(cause).__name__}). Rebuild it with "
+        f"`pincom models refit {version}`.",
+        "unusable_artifact",
+    )

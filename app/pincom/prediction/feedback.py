@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import groupby
 
 from pincom.registry.feedback import CheckedBatch
-from pincom.schemas.checks import Delivered
+from pincom.schemas.checks import DeliveredPrecision
 
 
 def foreign_labels(truth: Mapping[str, str], classes: Collection[str]) -> list[str]:
@@ -19,13 +19,13 @@ def foreign_labels(truth: Mapping[str, str], classes: Collection[str]) -> list[s
     ]
 
 
-def delivered(batches: list[CheckedBatch]) -> list[Delivered]:
+def delivered(batches: list[CheckedBatch]) -> list[DeliveredPrecision]:
     """Pool neighbouring batches that share a version and a promise."""
     groups = groupby(batches, key=lambda batch: (batch.version, batch.promised))
     return [_pooled(list(group)) for _, group in groups]
 
 
-def _pooled(batches: list[CheckedBatch]) -> Delivered:
+def _pooled(batches: list[CheckedBatch]) -> DeliveredPrecision:
     # Imported here so that a server that is never asked does without SciPy.
     from scipy.stats import binomtest
 
@@ -33,7 +33,7 @@ def _pooled(batches: list[CheckedBatch]) -> Delivered:
     checked = sum(batch.checked for batch in batches)
     correct = sum(batch.correct for batch in batches)
     interval = binomtest(correct, checked).proportion_ci(method="wilson") if checked else None
-    return Delivered(
+    return DeliveredPrecision(
         version=batches[0].version,
         promised=promised,
         batches=len(batches),

@@ -24,7 +24,7 @@ class Comparison(BaseModel):
     changes: list[ClassChange] = Field(description="Each change of class, the most frequent first.")
 
 
-class Delivered(BaseModel):
+class DeliveredPrecision(BaseModel):
     """How often accepted calls were right, among those whose true class came back."""
 
     version: int
@@ -38,4 +38,6 @@ class Delivered(BaseModel):
 
 
 class DeliveredList(BaseModel):
-    delivered: list[Delivered] = Field(description="One for each version and precision asked.")
+    delivered: list[DeliveredPrecision] = Field(
+        description="One for each version and precision asked."
+    )

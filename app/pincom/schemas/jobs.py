@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from pincom.schemas.checks import Comparison, Delivered
+from pincom.schemas.checks import Comparison, DeliveredPrecision
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.summary import BatchSummary
 
@@ -30,7 +30,7 @@ class JobOutcome(BaseModel):
     active: bool | None = Field(None, description="Whether the trained version became active.")
     inspection: Inspection | None = None
     comparison: Comparison | None = None
-    feedback: Delivered | None = None
+    feedback: DeliveredPrecision | None = None
 
 
 class _JobState(BaseModel):

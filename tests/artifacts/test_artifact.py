@@ -1,0 +1,117 @@
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+
+from pincom.artifacts import artifact as module
+from pincom.artifacts.artifact import Artifact
+from pincom.artifacts.store import Store
+from pincom.errors import UnavailableError
+from pincom.schemas.method import CallOptions
+from pincom.scoring.calls import decide
+from tests.harness import tables
+from tests.harness.deployment import corrupt
+
+
+def calls_of(scorer):
+    return decide(scorer, scorer.score(tables.draw(40, seed=3)[2]), CallOptions()).records()
+
+
+@pytest.fixture
+def stored(sqlite_deployment):
+    return sqlite_deployment.registry, sqlite_deployment.add_model()
+
+
+def test_a_stored_version_makes_the_calls_of_the_one_that_was_trained(stored):
+    registry, version = stored
+    artifact, content = registry.artifact(version), tables.trained()
+    assert calls_of(artifact.scorer()) == calls_of(content.scorer)
+    assert artifact.card() == content.card
+    assert artifact.estimators().keys() == content.estimators.keys()
+    assert artifact.template() is None
+
+
+def test_the_manifest_records_how_the_version_was_made(stored):
+    registry, version = stored
+    manifest = registry.artifact(version).manifest
+    assert (manifest.format, manifest.options["seed"]) == (1, 0)
+    assert (manifest.features, manifest.classes) == ([*tables.FEATURES], [*tables.CLASSES])
+    assert manifest.libraries["scikit-learn"] == metadata.version("scikit-learn")
+
+
+def test_what_serving_and_refitting_load_names_no_class_of_ours_or_scikit_learns(stored):
+    registry, version = stored
+    for part in ("scorer", "held_out", "training_data"):
+        content = registry.store.fetch(f"{version.artifact_key}/{part}.joblib").read_bytes()
+        assert b"sklearn" not in content
+        assert b"pincom." not in content
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
+def test_the_scorer_is_mapped_from_its_file_so_that_processes_share_it(stored):
+    registry, version = stored
+    scorer = registry.artifact(version).scorer()
+    assert f"{version.artifact_key}/scorer.joblib" in Path("/proc/self/maps").read_text()
+    assert scorer.classes == tables.CLASSES
+
+
+@pytest.mark.parametrize(
+    ("part", "opener"),
+    [
+        ("manifest.json", "scorer"),
+        ("scorer.joblib", "scorer"),
+        ("card.json", "card"),
+        ("recipe.json", "recipe"),
+        ("held_out.joblib", "held_out"),
+        ("training_data.joblib", "training_data"),
+        ("estimators.joblib", "estimators"),
+    ],
+)
+def test_a_flipped_bit_is_refused_before_anything_is_unpickled(stored, monkeypatch, part, opener):
+    registry, version = stored
+    corrupt(registry, version, part)
+    monkeypatch.setattr(joblib, "load", lambda *_, **__: pytest.fail("it was opened"))
+    with pytest.raises(UnavailableError, match=f"cells@1 is corrupt: {part}"):
+        getattr(registry.artifact(version), opener)()
+
+
+def test_a_missing_file_is_named(stored):
+    registry, version = stored
+    registry.store.fetch(f"{version.artifact_key}/scorer.joblib").unlink()
+    with pytest.raises(UnavailableError, match=r"scorer\.joblib cannot be read"):
+        registry.artifact(version).scorer()
+
+
+def test_under_another_scikit_learn_it_scores_but_refuses_its_pickles(stored, monkeypatch):
+    registry, version = stored
+    trained_with = metadata.version("scikit-learn")
+    monkeypatch.setattr(module.metadata, "version", lambda _: "9.9")
+    artifact = registry.artifact(version)
+    assert calls_of(artifact.scorer()) == calls_of(tables.trained().scorer)
+    with pytest.raises(UnavailableError, match=f"{trained_with}, and 9.9 .* refit cells@1"):
+        artifact.estimators()
+
+
+def test_a_newer_format_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as later_release:
+        later_release.setattr(module, "FORMAT", 2)
+        artifact = Artifact.write(Store(tmp_path), tables.trained())
+    with pytest.raises(UnavailableError, match="format 2"):
+        artifact.scorer()
+
+
+def test_a_member_of_the_users_own_serves_from_its_pickle(tmp_path):
+    from sklearn.tree import DecisionTreeClassifier
+
+    from pincom import PINComClassifier
+
+    _, labels, values = tables.draw(90)
+    members = ["nb", DecisionTreeClassifier(max_depth=3, random_state=0)]
+    fitted = PINComClassifier(members=members, folds=3, repeats=1).fit(values, np.array(labels))
+    content = replace(tables.trained(), scorer=fitted.scorer_, estimators=fitted.estimators_)
+    scorer = Artifact.write(Store(tmp_path), content).scorer()
+    assert scorer.foreign_members
+    assert calls_of(scorer) == calls_of(fitted.scorer_)

@@ -1,0 +1,98 @@
+"""What ships, installed outside the checkout. Slow, so only `pytest tests/shipping` runs it."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.harness import tables
+from tests.harness.deployment import Api, Server
+from tests.harness.processes import clean_environment, free_port, with_mount
+
+CHECKOUT = Path(__file__).parents[2]
+DOCKERFILE = (CHECKOUT / "Dockerfile").read_text().replace("\\\n", " ")
+
+
+def run(*command, folder, **variables):
+    environment = clean_environment(**variables)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(params=["wheel", "git"])
+def pincom(request, tmp_path):
+    """The command, installed without extras."""
+    source = f"git+{CHECKOUT.as_uri()}"
+    if request.param == "wheel":
+        # By way of the source distribution, so that this is checked too.
+        run("uv", "build", "--out-dir", tmp_path, folder=CHECKOUT)
+        (source,) = tmp_path.glob("*.whl")
+    run("uv", "venv", "--python", sys.executable, "env", folder=tmp_path)
+    install = ("uv", "pip", "install", "--python", "env", "--constraints", CHECKOUT / "pins.txt")
+    run(*install, source, folder=tmp_path)
+    return tmp_path / "env" / "bin" / "pincom"
+
+
+def test_an_install_migrates_trains_predicts_and_runs_the_demo(pincom, tmp_path):
+    (tmp_path / "cells.csv").write_bytes(tables.table(90, labelled=True))
+    run(pincom, "train", "cells.csv", "--name", "cells", folder=tmp_path)
+    assert len(run(pincom, "predict", "cells", "cells.csv", folder=tmp_path).splitlines()) == 91
+
+    with Server([pincom, "demo"], clean_environment(), tmp_path / "demo.log", free_port()) as demo:
+        demo.wait_for_port(demo.port)
+        printed = re.findall(r"^  ((?:curl|PINCOM_HOME=).*)", demo.log.read_text(), re.MULTILINE)
+        one, batch, offline = (run("bash", "-c", line, folder="/") for line in printed)
+        assert json.loads(one)["predictions"][0]["predicted_class"]
+        assert demo.api.result(json.loads(batch)["id"]).decode() == offline
+        assert "swagger" in demo.api.get("/docs").text
+        assert demo.api.get("/", follow_redirects=True).is_success
+
+
+def instructions(keyword):
+    return re.findall(rf"^{keyword} +(.*)", DOCKERFILE, re.MULTILINE)
+
+
+def test_the_dockerfiles_commands_install_and_serve_from_a_read_only_folder(tmp_path):
+    """Without an engine: as written, but for the image's folders, which move under `tmp_path`."""
+
+    def moved(text):
+        return re.sub(r"(?<![\w}])(/opt/pincom|/data)\b", rf"{tmp_path}\1", text)
+
+    source = tmp_path / "src"
+    source.mkdir()
+    settings = (pair.split("=") for line in instructions("ENV") for pair in moved(line).split())
+    variables = dict(settings) | {"UV_PYTHON": sys.executable, "UV_NO_CACHE": "0"}
+    path = variables.pop("PATH").replace("$PATH", clean_environment()["PATH"])
+    for keyword, text in re.findall(r"^(COPY|RUN) +(?!--from)(.*)", DOCKERFILE, re.MULTILINE):
+        if keyword == "COPY":
+            for name in text.split()[:-1]:
+                copy = shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy
+                copy(CHECKOUT / name, source / name)
+        elif text.startswith("uv "):
+            run(
+                "sh",
+                "-c",
+                text.replace("uv pip", "env -u UV_PYTHON uv pip"),
+                folder=source,
+                **variables,
+            )
+    shutil.rmtree(source)
+    Path(variables["TMPDIR"]).mkdir(parents=True)
+
+    variables["PATH"] = path
+    read_only = with_mount("--bind -o ro", variables["VIRTUAL_ENV"], variables["VIRTUAL_ENV"])
+    command, port = [*read_only, *json.loads(instructions("CMD")[0])], free_port()
+    with Server(command, clean_environment(**variables), tmp_path / "api.log", port) as server:
+        server.wait_for_port(port)
+        check = instructions("HEALTHCHECK")[0].partition("CMD")[2].replace("8000", str(port))
+        run(*json.loads(check), folder=tmp_path, **variables)
+        assert server.api.get("/v1/models").status_code == 401
+        key = run("pincom", "keys", "create", "me", "--scope", "admin", folder="/", **variables)
+        api = Api(port, key.strip())
+        api.done(api.train("cells"))
+        assert api.predict().status_code == 200

@@ -1,0 +1,68 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from pincom.database import SCHEMA_REVISION, Database, alembic_config, metadata
+from pincom.errors import InputError, UnavailableError
+from pincom.jobs.tables import jobs
+from pincom.registry.tables import models
+from pincom.settings import Settings
+from tests.harness.deployment import Deployment
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_declares(deployment):
+    assert {jobs, models} <= set(metadata.tables.values())
+    with deployment.registry.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        script = ScriptDirectory.from_config(alembic_config(connection))
+    assert script.get_current_head() == SCHEMA_REVISION
+
+
+def test_processes_that_start_together_on_an_empty_database_all_come_up(tmp_path, database_url):
+    with Deployment(tmp_path) as launcher, ThreadPoolExecutor() as threads:
+        fresh = {"home": tmp_path / "fresh", "database_url": database_url}
+        runs = [threads.submit(launcher.run, "models", "list", "--json", **fresh) for _ in range(3)]
+        assert [run.result() for run in runs] == [b'{"models":[]}\n'] * 3
+
+
+def test_a_failed_transaction_leaves_nothing(deployment):
+    database = deployment.registry.database
+
+    def write_then_fail():
+        with database.writing() as connection:
+            connection.execute(models.insert().values(name="half", last_number=1))
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        write_then_fail()
+    with database.reading() as connection:
+        assert connection.execute(models.select()).all() == []
+
+
+def test_a_database_from_a_newer_release_is_refused(deployment):
+    with deployment.registry.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UnavailableError, match="Upgrade pincom"):
+        Database.open(deployment.settings)
+
+
+def test_a_file_that_is_no_database_gets_a_message(tmp_path):
+    (tmp_path / "pincom.db").write_text("id,label\n" * 100)
+    with pytest.raises(UnavailableError, match="not a database"):
+        Database.open(Settings(home=tmp_path))
+
+
+def test_an_unreachable_server_gets_a_message_without_the_password(tmp_path):
+    url = f"postgresql://me:secret@/pincom?host={tmp_path}"
+    with pytest.raises(UnavailableError, match="is running") as refusal:
+        Database.open(Settings(home=tmp_path, database_url=url))
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("url", ["mysql://localhost/pincom", "not a url", "sqlite://"])
+def test_another_kind_of_url_is_refused(tmp_path, url):
+    with pytest.raises(InputError, match="PINCOM_DATABASE_URL"):
+        Database.open(Settings(home=tmp_path, database_url=url))
