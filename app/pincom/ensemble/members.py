@@ -10,7 +10,7 @@ import numpy as np
 
 from pincom.arrays import Ints
 from pincom.errors import InputError
-from pincom.learners.catalogue import BLOCK_MEMBERS, MEMBERS, PRESETS, Recipe
+from pincom.learners.catalogue import BLOCK_MEMBERS, MEMBERS, PRESETS, Recipe, find_recipe
 from pincom.learners.foreign import fit_foreign
 from pincom.learners.views import ViewPlan
 
@@ -86,12 +86,12 @@ def _resolve(item: Any, blocks: Mapping[str, Ints]) -> tuple[str, Recipe]:
         )
     if hasattr(estimator, "fit"):
         recipe = Recipe(partial(fit_foreign, estimator=estimator), ViewPlan("none"))
-    elif estimator is None and kind.lower() in MEMBERS:
-        name, recipe = kind.lower() + at + block, MEMBERS[kind.lower()]
+    elif estimator is None and (found := find_recipe(kind.lower())):
+        name, recipe = kind.lower() + at + block, found
     else:
         raise InputError(
-            f"There is no member {item!r}. Choose from {', '.join(MEMBERS)}; in Python, a "
-            "scikit-learn classifier will do too.",
+            f"There is no member {item!r}. Choose from {', '.join(MEMBERS)}, or name a k as in "
+            "knn_cosine_5; in Python, a scikit-learn classifier will do too.",
             "bad_members",
         )
     return name, replace(recipe, view=replace(recipe.view, block=block or None))

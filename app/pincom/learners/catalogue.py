@@ -1,7 +1,8 @@
 """The built-in members, by name."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pincom.learners.distance import (
@@ -13,6 +14,7 @@ from pincom.learners.distance import (
 )
 from pincom.learners.forest import MOST_TREE_FEATURES, MOST_TREE_ROWS, fit_forest
 from pincom.learners.linear import fit_concept_vectors, fit_lda, fit_logistic, fit_naive_bayes
+from pincom.learners.mars import MOST_MARS_FEATURES, MOST_MARS_ROWS, fit_mars
 from pincom.learners.nets import fit_nets
 from pincom.learners.svm import MOST_SVM_ROWS, fit_svm
 from pincom.learners.task import Task
@@ -56,6 +58,7 @@ MEMBERS = {
     "knn_cosine": Recipe(
         partial(fit_neighbours, count=10, by_cosine=True), _UNIT_ROWS, MOST_NEIGHBOUR_ROWS
     ),
+    "mars": Recipe(fit_mars, ViewPlan(most_features=MOST_MARS_FEATURES), MOST_MARS_ROWS),
     "cb": Recipe(fit_concept_vectors, _UNIT_ROWS),
     "nb": Recipe(fit_naive_bayes, _STANDARD),
     "logistic": Recipe(fit_logistic, _WEIGHTED_SHAPE),
@@ -63,16 +66,34 @@ MEMBERS = {
     "kernel_ridge": Recipe(fit_kernel_ridge, _WEIGHTED_VALUES, MOST_EXACT_ROWS, _ON_LANDMARKS),
     "kernel_ridge_shape": Recipe(fit_kernel_ridge, _WEIGHTED_SHAPE, MOST_EXACT_ROWS, _ON_LANDMARKS),
     "nn_shape": Recipe(partial(fit_nets, count=8, penalties=(2.0,)), _SHAPE),
+    "svm_shape": Recipe(
+        partial(fit_svm, oversample=False, settings=((0.5, 4.0),)), _WEIGHTED_SHAPE, MOST_SVM_ROWS
+    ),
     "extra_trees": Recipe(
         partial(fit_forest, trees=200, extra=True), _WEIGHTED_VALUES, MOST_TREE_ROWS
     ),
 }
 
 PRESETS = {
-    "default": ("kernel_ridge", "kernel_ridge_shape", "lda", "nn_shape", "extra_trees"),
+    "default": (
+        "kernel_ridge",
+        "kernel_ridge_shape",
+        "lda",
+        "nn_shape",
+        "svm_shape",
+        "extra_trees",
+    ),
     "paper": ("rf", "rfo", "svm", "svmo", "nn"),
 }
 # What the default adds for each block of columns, to decide rows that lack the other blocks.
 BLOCK_MEMBERS = ("kernel_ridge", "lda")
 # Learns the unlabelled rows as one more class, beside the members.
 BACKGROUND = MEMBERS["kernel_ridge_shape"]
+
+
+def find_recipe(name: str) -> Recipe | None:
+    """A member of `MEMBERS`, or one such as `knn_3` or `knn_cosine_25` that names its k."""
+    if counted := re.fullmatch(r"(knn|knn_cosine)_([1-9][0-9]{0,2})", name):
+        recipe = MEMBERS[counted[1]]
+        return replace(recipe, learn=partial(recipe.learn, count=int(counted[2])))  # type: ignore[call-arg]
+    return MEMBERS.get(name)

@@ -3,10 +3,20 @@
 from pincom.scoring.kernels.distance import Centroids, KernelRidge, Neighbours
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.kernels.forest import Forest
+from pincom.scoring.kernels.hinges import Hinges
 from pincom.scoring.kernels.linear import Linear, Quadratic
 from pincom.scoring.kernels.nets import Nets
 from pincom.scoring.kernels.svm import CoupledSvm
 
 Kernel = (
-    Centroids | CoupledSvm | Foreign | Forest | KernelRidge | Linear | Neighbours | Nets | Quadratic
+    Centroids
+    | CoupledSvm
+    | Foreign
+    | Forest
+    | Hinges
+    | KernelRidge
+    | Linear
+    | Neighbours
+    | Nets
+    | Quadratic
 )
