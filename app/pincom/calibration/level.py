@@ -8,9 +8,10 @@ from scipy.special import betaincinv
 from pincom.arrays import Bools, Floats, Ints
 from pincom.calibration.curve import Curve
 
-# The chance that one bound is too high. The promise allows 0.2, but a level takes the best of
-# many thresholds, and a class has few rows at each.
-OVERALL_RISK, CLASS_RISK = 0.17, 0.10
+# The chance that one bound is too high, for few calls and for many. The promise allows 0.2, but
+# a level takes the best of many thresholds, and short tails are where one looks good by luck.
+OVERALL_RISK, CLASS_RISK = (0.06, 0.21), (0.09, 0.16)
+_FEW_AND_MANY_CALLS = np.log((25, 150))
 _KNOTS = 100
 _GROWTH = np.geomspace(1.1, 100, 40)
 
@@ -36,7 +37,7 @@ class Tails:
     precision: Floats
     calls: Floats
 
-    def levels(self, risk: float) -> Curve:
+    def levels(self, risk: tuple[float, float]) -> Curve:
         """The best lower bound among the thresholds that a confidence passes.
 
         Below the lowest confidence seen, nothing was measured, and the level falls to zero.
@@ -51,16 +52,18 @@ class Tails:
         return np.append(_GROWTH, np.inf)[np.searchsorted(reach, precisions)]
 
 
-def lower_bound(precision: Floats, calls: Floats, risk: float) -> Floats:
+def lower_bound(precision: Floats, calls: Floats, risk: tuple[float, float]) -> Floats:
     """A Beta bound on a proportion, between Jeffreys's and Clopper and Pearson's.
 
     Examples
     --------
-    >>> lower_bound(np.array([1.0, 1.0, 0.9]), np.array([5.0, 50.0, 500.0]), 0.2).round(2)
+    >>> calls = np.array([5.0, 50.0, 500.0])
+    >>> lower_bound(np.array([1.0, 1.0, 0.9]), calls, (0.2, 0.2)).round(2)
     array([0.79, 0.98, 0.89])
     """
     right = precision * calls
-    return np.asarray(betaincinv(right + 0.25, calls - right + 0.75, risk))
+    chance = np.interp(np.log(calls), _FEW_AND_MANY_CALLS, risk)
+    return np.asarray(betaincinv(right + 0.25, calls - right + 0.75, chance))
 
 
 def measure_tails(trials: Trials, correlation: float) -> Tails:

@@ -5,35 +5,40 @@ from scipy.optimize import minimize
 
 from pincom.arrays import Floats, Ints
 
-# In rows of evidence: how strongly the weights are drawn towards being equal.
+# Penalties, in rows of evidence.
 _TOWARDS_EQUAL = 20.0
-# Keeps the weights finite when no held-out row is wrong.
-_TOWARDS_ZERO = 0.5
+_TOWARDS_ZERO = 0.5  # keeps the weights finite when no held-out row is wrong
+_ON_OFFSETS = 3.0
 
 
-def fit_pool(logs: Floats, truth: Ints, weights: Floats) -> Floats:
-    """Non-negative weights, one a member, that give the least penalised log loss.
+def fit_pool(logs: Floats, truth: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """A non-negative weight for each member and an offset for each class, by penalised log loss.
 
     Parameters
     ----------
     logs : ndarray of shape (n_members, n_classes, n_predictions)
     truth, weights : ndarray of shape (n_predictions,)
     """
-    members = len(logs)
+    members, classes, count = logs.shape
     flat = logs.reshape(members, -1)
-    of_truth = logs[:, truth, np.arange(len(truth))] @ weights
+    of_truth = np.append(
+        logs[:, truth, np.arange(count)] @ weights, np.bincount(truth, weights, classes)
+    )
+    ridge = np.repeat((_TOWARDS_ZERO, _ON_OFFSETS), (members, classes))
     total_weight = max(float(weights.sum()), 1.0)
 
-    def loss(mix: Floats) -> tuple[float, Floats]:
-        shares = np.exp(mix @ flat).reshape(logs.shape[1:])
+    def loss(fitted: Floats) -> tuple[float, Floats]:
+        mix, offsets = fitted[:members], fitted[members:]
+        shares = np.exp((mix @ flat).reshape(classes, count) + offsets[:, None])
         totals = np.maximum(shares.sum(axis=0), 1e-300)
+        shares *= weights / totals
         uneven = mix - mix.mean()
-        value = weights @ np.log(totals) - mix @ of_truth
-        value += _TOWARDS_EQUAL * uneven @ uneven + _TOWARDS_ZERO * mix @ mix
-        slope = flat @ (shares * (weights / totals)).ravel() - of_truth
-        slope += 2 * _TOWARDS_EQUAL * uneven + 2 * _TOWARDS_ZERO * mix
-        return float(value / total_weight), slope / total_weight
+        value = weights @ np.log(totals) - fitted @ of_truth
+        value += _TOWARDS_EQUAL * uneven @ uneven + ridge @ fitted**2
+        slope = np.append(flat @ shares.ravel() + 2 * _TOWARDS_EQUAL * uneven, shares.sum(axis=1))
+        return float(value / total_weight), (slope - of_truth + 2 * ridge * fitted) / total_weight
 
-    start, bounds = np.full(members, 1 / members), [(0, 4)] * members
-    found = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
-    return np.asarray(found.x)
+    start = np.append(np.full(members, 1 / members), np.zeros(classes))
+    bounds = [(0, 4)] * members + [(-10, 10)] * classes
+    found = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
+    return found[:members], found[members:]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import effective_n_jobs
 
-from pincom.ensemble.calibrating import Calibrator, fit_sharpnesses
+from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.card import describe
 from pincom.ensemble.cross_validation import Progress, choose_rounds, cross_validate
 from pincom.ensemble.held_out import HeldOut
@@ -46,7 +46,7 @@ def train(
     sharpness = fit_sharpnesses(study, panel, by_regime[0])
     for found in by_regime:
         temper(found.opinions.outputs, sharpness)
-    calibrator = Calibrator(study, by_regime[0])
+    calibrator = Calibrator(study, by_regime[0], consult_unlabelled(study, panel, sharpness))
     whole = calibrator.calibrate(by_regime[0], active_members(study, coverage, 0))
     regimes = [whole.regime]
     for number, found in enumerate(by_regime[1:], 1):

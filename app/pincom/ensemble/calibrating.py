@@ -17,29 +17,33 @@ from pincom.calibration.level import (
     error_correlation,
     measure_tails,
 )
+from pincom.calibration.limits import separating_limit, upper_limit
 from pincom.calibration.logistic import Shrinkage, fit_class_logistic
 from pincom.calibration.pin import class_precision_indices, precision_index
 from pincom.calibration.pool import fit_pool
 from pincom.calibration.sharpness import fit_sharpness
-from pincom.calibration.tail_limit import upper_limit
 from pincom.ensemble.cross_validation import OutOfFold
+from pincom.ensemble.fitting import consult
 from pincom.ensemble.held_out import HeldOut
-from pincom.ensemble.rows import evenly
+from pincom.ensemble.rows import chunks, evenly
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
 from pincom.scoring.combination import Combination
 from pincom.scoring.confidence import Confidence, Levels, floored_logs, weigh
 from pincom.scoring.curves import Curves
-from pincom.scoring.panel import Opinions, Panel
+from pincom.scoring.panel import Opinions, Panel, temper
 from pincom.scoring.scorer import LIKELY, Regime, Scores
 
 # A class of at most this many independent rows is called only on its own evidence.
 TINY_CLASS = 5
 _PARTS = 5
+_MOST_UNLABELLED_ROWS = 6000
 _MOST_FITTED_VALUES = 400_000
 # The share of ordinary calls that the distance guard is expected to withhold.
 _GUARD_COST = 0.013
 _LEAST_GUARD_ROWS = 30
+# The most that the background guard may withhold of the calls on labelled rows.
+_MOST_BACKGROUND_COST = 0.15
 _CONFIDENCE_SHRINKAGE = Shrinkage(
     first_slope=1, intercept=0.5, slopes=2.5, class_intercepts=10, class_slopes=30
 )
@@ -55,6 +59,19 @@ def fit_sharpnesses(study: Study, panel: Panel, whole: OutOfFold) -> tuple[float
         else None
         for member, outputs in zip(panel.members, whole.opinions.outputs, strict=True)
     )
+
+
+def consult_unlabelled(
+    study: Study, panel: Panel, sharpness: tuple[float | None, ...]
+) -> Opinions | None:
+    """Opinions of unlabelled rows that the background class has not seen; None without one."""
+    if not len(study.background):
+        return None
+    unseen = evenly(np.setdiff1d(study.unlabelled, study.background), _MOST_UNLABELLED_ROWS)
+    parts = chunks(unseen, study.rows.width)
+    opinions = Opinions.join([consult(panel, study.rows.take(part)) for part in parts])
+    temper(opinions.outputs, sharpness)
+    return opinions
 
 
 def fit_combination(probabilities: Floats, truth: Ints) -> Combination:
@@ -78,7 +95,8 @@ class Calibrated:
 class Calibrator:
     """Holds what the regimes share: the split into parts, and the PIN curves."""
 
-    def __init__(self, study: Study, whole: OutOfFold) -> None:
+    def __init__(self, study: Study, whole: OutOfFold, unlabelled: Opinions | None = None) -> None:
+        """`unlabelled` is what `consult_unlabelled` gives; it sets the background guard."""
         self._study = study
         self._tiny = tiny_classes(study)
         self._part_of = assign_folds(study.y, study.groups, _PARTS, study.rng("parts"))
@@ -88,12 +106,15 @@ class Calibrator:
             fit_combination(probabilities[:, :, others], truth[others])
             for others in self._part_of[whole.rows] != np.unique(self._part_of)[:, None]
         ]
+        self._background_limit = np.inf
+        if unlabelled is not None:
+            self._background_limit = self._fit_background_limit(whole, unlabelled)
 
     def calibrate(self, found: OutOfFold, active: Bools) -> Calibrated:
         """Fit one regime, from opinions that are probabilities by now."""
         study, opinions, rows = self._study, found.opinions, found.rows
         truth, groups, part_of = study.y[rows], study.groups[rows], self._part_of[rows]
-        weights = 1 / (np.bincount(rows)[rows] * study.copies[rows])
+        weights = self._weights(rows)
         inside = [np.flatnonzero(part_of == part) for part in range(len(self._without))]
         outside = [np.flatnonzero(part_of != part) for part in range(len(self._without))]
         restore = np.argsort(np.concatenate(inside))
@@ -130,6 +151,26 @@ class Calibrator:
         held_out = HeldOut(study.labelled[rows], truth, groups, weights, opinions.outputs, crossed)
         return Calibrated(regime, held_out, measure_tails(trials.where(passes), correlation))
 
+    def _weights(self, rows: Ints) -> Floats:
+        return np.asarray(1 / (np.bincount(rows)[rows] * self._study.copies[rows]))
+
+    def _fit_background_limit(self, whole: OutOfFold, unlabelled: Opinions) -> float:
+        truth, weights = self._study.y[whole.rows], self._weights(whole.rows)
+        active, fit = np.ones(len(self._study.members), dtype=bool), np.arange(len(truth))
+        draft = self._draft(self.combination, active, whole.opinions, truth, weights, fit)
+
+        def likely(opinions: Opinions) -> Bools:
+            unguarded = np.zeros(len(opinions.background), np.int64)
+            return draft.judge(self.combination, opinions, unguarded).confidence >= LIKELY
+
+        called = likely(whole.opinions)
+        return separating_limit(
+            whole.opinions.background[called],
+            float(weights[called].sum()),
+            unlabelled.background[likely(unlabelled)],
+            _MOST_BACKGROUND_COST,
+        )
+
     def _draft(
         self,
         combination: Combination,
@@ -146,15 +187,16 @@ class Calibrator:
         opinions, truth = opinions.take(kept), truth[kept]
         logs = floored_logs(opinions.outputs)
         pool = np.zeros(len(active))
-        pool[active] = fit_pool(logs[active], truth, weights)
+        pool[active], offsets = fit_pool(logs[active], truth, weights)
         predicted = combination.votes(opinions.outputs, active).predicted
-        inputs = weigh(logs, pool, predicted, opinions.distances)[1]
+        inputs = weigh(logs, pool, offsets, predicted, opinions.distances)[1]
         coefficients = fit_class_logistic(
             inputs, predicted, classes, predicted == truth, weights, _CONFIDENCE_SHRINKAGE
         )
         zero = Curves(np.zeros(classes + 1), np.zeros(classes + 1), np.arange(classes + 2))
         levels, limits = Levels(zero, self._tiny), np.full(2, np.inf)
-        return Regime(active, Confidence(pool, coefficients), levels, zero, limits)
+        confidence = Confidence(pool, offsets, coefficients)
+        return Regime(active, confidence, levels, zero, limits, self._background_limit)
 
     def _levels(
         self, trials: Trials, predicted: Ints, counted: Bools, correlation: float

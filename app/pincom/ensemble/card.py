@@ -11,8 +11,9 @@ from pincom.ensemble.outlook import Reference
 from pincom.ensemble.study import Study
 from pincom.schemas.card import ClassCard, CurveCard, ExpectedCalls, MemberCard, ModelCard
 from pincom.schemas.method import CallOptions
+from pincom.scoring.coverage import Guard
 from pincom.scoring.reach import rounded_down, too_little_evidence
-from pincom.scoring.scorer import Scorer
+from pincom.scoring.scorer import LIKELY, Scorer
 
 SHOWN_PRECISIONS = (0.7, 0.8, 0.9, 0.95)
 _CURVE_POINTS = 60
@@ -51,6 +52,7 @@ def describe(
         notes=[
             *study.notes,
             *_preprocessing_notes(study),
+            *_background_notes(study, scorer, held_out),
             *_shortcut_notes(study),
             *_evidence_notes(study, scorer),
         ],
@@ -91,12 +93,21 @@ def _preprocessing_notes(study: Study) -> list[str]:
             f"The columns form the blocks {', '.join(study.blocks)}. A row that lacks a block is "
             "decided from the others, at the precision measured without it."
         )
-    if len(study.background):
-        notes.append(
-            "The unlabelled rows were trained as a background class that is never called: a row "
-            "more like them than like any class is withheld."
-        )
     return notes
+
+
+def _background_notes(study: Study, scorer: Scorer, held_out: HeldOut) -> list[str]:
+    if not len(study.background):
+        return []
+    trained = "The unlabelled rows were trained as a background class that is never called"
+    if np.isinf(scorer.regimes[0].background_limit):
+        return [f"{trained}. Calls on them look like calls on labelled rows, so it withholds none."]
+    likely = held_out.scores.confidence >= LIKELY
+    cost = np.mean(held_out.scores.guard[likely] == Guard.LIKE_UNLABELLED) if likely.any() else 0
+    return [
+        f"{trained}. Rows much like them are withheld, which costs {cost:.0%} of the calls on "
+        "labelled rows; --unlabelled reference keeps those."
+    ]
 
 
 def _shortcut_notes(study: Study) -> list[str]:

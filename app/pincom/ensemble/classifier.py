@@ -55,7 +55,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         and of unlogged intensities, and leaves anything else alone.
     select_features : int, optional
         Keep this many features, chosen inside each fold.
-    unlabelled : {"reference", "background", "ignore"}
+    unlabelled : {"background", "reference", "ignore"}
         "reference" uses unlabelled rows for a lower bound on precision. "background" also trains
         them as a class that is never called.
     random_state : int, RandomState or None
@@ -94,7 +94,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         repeats: int | None = None,
         normalise: Normalisation = "auto",
         select_features: int | None = None,
-        unlabelled: UnlabelledUse = "reference",
+        unlabelled: UnlabelledUse = "background",
         random_state: Any = 0,
         n_jobs: int = -1,
     ) -> None:

@@ -1,6 +1,7 @@
 """Fit every member, with its preprocessing, on one fold's training rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from pincom.scoring.panel import BLOCK_ROWS, Member, Opinions, Panel
 
 # Means, spreads and feature weights are learnt from a sample of about this many values.
 _SAMPLED_VALUES, _LEAST_SAMPLED_ROWS = 8_000_000, 1000
+# A stranger may be far off in the features that tell the classes apart, or in all the others.
+_GUARD_VIEWS = (GUARD_VIEW, replace(GUARD_VIEW, emphasis=0.0))
 
 
 def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
@@ -24,7 +27,7 @@ def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
     most = max(_LEAST_SAMPLED_ROWS, _SAMPLED_VALUES // study.rows.width)
     sampled = sample_rows(y, most, study.rng(label, "sample"))
     sample = study.rows.take(places[sampled])
-    wanted = [recipe.view for recipe in study.members.values()] + [GUARD_VIEW]
+    wanted = [recipe.view for recipe in study.members.values()] + list(_GUARD_VIEWS)
     plans = list(dict.fromkeys(wanted + ([BACKGROUND.view] if len(study.background) else [])))
     views = [fit_view(p, sample, y[sampled], study.columns(p.block), study.seed) for p in plans]
     seen: dict[ViewPlan, Floats] = {}
@@ -46,8 +49,10 @@ def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
         if recipe.view not in seen:
             seen[recipe.view] = see(recipe.view, places)
         members.append(fit_member(name, recipe.learn, recipe.view, seen[recipe.view], y, groups))
-    x = see(GUARD_VIEW, places[sampled])
-    centroids = fit_member("guard", fit_centroids, GUARD_VIEW, x, y[sampled], groups[sampled])
+    one, other = (
+        fit_member("guard", fit_centroids, p, see(p, places[sampled]), y[sampled], groups[sampled])
+        for p in _GUARD_VIEWS
+    )
     background = None
     if extra := len(study.background):
         background = fit_member(
@@ -58,7 +63,7 @@ def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
             np.append(y, np.full(extra, study.n_classes)),
             np.append(groups, groups.max() + 1 + np.arange(extra)),
         )
-    return Panel(study.n_classes, tuple(views), tuple(members), centroids, background)
+    return Panel(study.n_classes, tuple(views), tuple(members), (one, other), background)
 
 
 def consult(panel: Panel, rows: Floats) -> Opinions:

@@ -12,8 +12,9 @@ from pincom.scoring.coverage import Coverage
 
 # Of the values that a training row has, the share hidden in each regime.
 MASKED_SHARES = (0.0, 0.1, 0.25, 0.5)
-# A row may lack this much more than the usual training row and still count as complete.
-_SLACK = 0.02
+# A row that lacks no more than training rows commonly do counts as complete. These bound how
+# much more than the median row that may be.
+_SLACK = (0.02, 0.07)
 _MOST_BLOCKS_IN_FULL = 3
 
 
@@ -25,8 +26,9 @@ def plan_coverage(study: Study) -> Coverage:
     ratios = variance_ratios(np.where(missing, column_means(values), values), study.y[sample])
     # The even part keeps a few lucky features from standing for the whole row.
     importance = (ratios + ratios.mean() + 1e-12) * known
-    usual = float(np.median(missing[:, known].mean(axis=1)))
-    limits = usual + (1 - usual) * np.maximum(MASKED_SHARES, _SLACK)
+    usual, common = np.quantile(missing[:, known].mean(axis=1), (0.5, 0.95))
+    slack = np.clip(common - usual, *_SLACK)
+    limits = usual + (1 - usual) * np.maximum(MASKED_SHARES, slack)
     block_of = np.zeros(study.rows.width, np.int64)
     for place, columns in enumerate(study.blocks.values()):
         block_of[columns] = place

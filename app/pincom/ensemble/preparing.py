@@ -15,6 +15,7 @@ from pincom.ensemble.study import Study, seeded
 from pincom.schemas.method import MethodOptions
 
 _SAMPLED_VALUES = 4_000_000
+_LEAST_BACKGROUND_ROWS = 20
 
 
 def rows_with_values(matrix: Any) -> Bools:
@@ -59,7 +60,8 @@ def prepare(
     if options.unlabelled == "ignore":
         unlabelled = unlabelled[:0]
     # At most half, so that the others can show how often unlabelled rows are called.
-    count = min(len(unlabelled) // 2, len(y)) if options.unlabelled == "background" else 0
+    wanted = options.unlabelled == "background" and len(unlabelled) >= _LEAST_BACKGROUND_ROWS
+    count = min(len(unlabelled) // 2, len(y)) if wanted else 0
     return Study(
         rows=rows,
         labelled=labelled,

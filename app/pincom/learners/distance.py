@@ -14,6 +14,7 @@ MOST_NEIGHBOUR_ROWS = 10_000
 _MOST_TUNING_ROWS = 600
 _PENALTIES = (0.02, 0.15, 0.6)
 _CHUNK_ROWS = 4096
+_DISTANCE_SPREAD = 0.3
 
 
 def pairwise_squared(a: Floats, b: Floats) -> Floats:
@@ -99,4 +100,6 @@ def fit_centroids(task: Task) -> Centroids:
     squared = ((task.x - centres[task.y]) ** 2).sum(axis=1)
     # Three rows' worth of the overall spread steadies that of a small class.
     usual = (np.bincount(task.y, squared) + 3 * squared.mean()) / (sizes + 2)
-    return Centroids(Points.of(centres), np.maximum(usual, 1e-12))
+    usual = np.maximum(usual, 1e-12)
+    spread = max(np.std(squared / usual[task.y]), np.sqrt(2 / task.x.shape[1]))
+    return Centroids(Points.of(centres), usual, float(_DISTANCE_SPREAD / spread))

@@ -11,12 +11,12 @@ from pincom.learners.task import Task
 from pincom.scoring.kernels.linear import Linear, Quadratic
 
 _LEAST_SHRINKAGE = 0.01
-LOGISTIC_C = 0.1
+LOGISTIC_C, LOGISTIC_TOLERANCE = 0.1, 1e-6
 BAYES_SMOOTHING = 0.01
 
 
-def fit_lda(task: Task, shrinkage: float | None = None) -> Linear:
-    """LDA with the covariance shrunk towards a sphere, by default as Ledoit and Wolf advise.
+def fit_lda(task: Task) -> Linear:
+    """LDA with the covariance shrunk towards a sphere, as Ledoit and Wolf advise.
 
     scikit-learn's forms a features-by-features matrix for each class; this solves one system in
     the smaller of rows and features.
@@ -26,8 +26,7 @@ def fit_lda(task: Task, shrinkage: float | None = None) -> Linear:
     residuals = (task.x - means[task.y]) / np.sqrt(n)
     gram = residuals @ residuals.T if width > n else residuals.T @ residuals
     variance = np.trace(gram) / width
-    if shrinkage is None:
-        shrinkage = _ledoit_wolf(residuals, gram)
+    shrinkage = _ledoit_wolf(residuals, gram)
     sphere = shrinkage * variance if variance > 1e-12 else 1.0
     system = (1 - shrinkage) * gram + sphere * np.eye(len(gram))
     factor = linalg.cho_factor(system, check_finite=False)
@@ -52,7 +51,8 @@ def fit_logistic(task: Task) -> Linear:
     if task.n_classes == 1:
         return fit_concept_vectors(task)
     span = RowSpan(task.x)
-    model = LogisticRegression(C=LOGISTIC_C, max_iter=1000).fit(span.coordinates, task.y)
+    model = LogisticRegression(C=LOGISTIC_C, max_iter=1000, tol=LOGISTIC_TOLERANCE)
+    model.fit(span.coordinates, task.y)
     weights, bias = model.coef_.T, model.intercept_
     if task.n_classes == 2:
         weights, bias = np.hstack((-weights, weights)) / 2, np.hstack((-bias, bias)) / 2

@@ -10,7 +10,6 @@ from pincom.learners.task import Task
 from pincom.scoring.kernels.nets import Nets
 
 _BATCH_ROWS = 512
-_LEARNING_RATE = 0.03
 _MOST_TUNING_ROWS = 2000
 _TALL = 3000
 
@@ -46,6 +45,8 @@ class _Stack:
 
     def __init__(self, task: Task, width: int, penalties: Floats) -> None:
         self._rng = task.rng
+        # Few features need large weights, which the same number of steps must reach.
+        self._rate = float(np.clip(0.24 / np.sqrt(width), 0.03, 0.15))
         nets, units = len(penalties), 32 if len(task.y) <= _TALL else 64
         shapes = [
             (nets * units, task.x.shape[1]),
@@ -93,7 +94,7 @@ class _Stack:
             self._gradient += penalty * self._flat
             momentum += 0.1 * (self._gradient - momentum)
             size += 0.01 * (self._gradient**2 + 1e-16 - size)
-            rate = _LEARNING_RATE * (1 - step / (steps + 1))
+            rate = self._rate * (1 - step / (steps + 1))
             unbiased = (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             self._flat -= rate * unbiased * momentum / np.sqrt(size)
 

@@ -17,7 +17,7 @@ from pincom.learners.task import Task
 from pincom.scoring.kernels.distance import Neighbours, Points
 from pincom.scoring.kernels.svm import CoupledSvm
 
-MOST_SVM_ROWS = 4000
+MOST_SVM_ROWS = 3000
 _MOST_TUNING_ROWS = 800
 # Pairs of gamma, in units of 1 / features, and C. Smoother kernels need the larger C.
 SETTINGS = ((1.0, 1.0), (1.0, 8.0), (0.25, 4.0), (0.25, 32.0), (3.0, 4.0))
@@ -32,9 +32,11 @@ def fit_svm(
         return fit_neighbours(task, 1, by_cosine=False)
     task = task.at_most(MOST_SVM_ROWS)
     problem = _Problem(task, oversample)
-    small = task.at_most(_MOST_TUNING_ROWS)
-    tuning = problem if small is task else _Problem(small, oversample)
-    gamma, cost = max(settings, key=lambda setting: tuning.hits(*setting))
+    gamma, cost = settings[0]
+    if len(settings) > 1:
+        small = task.at_most(_MOST_TUNING_ROWS)
+        tuning = problem if small is task else _Problem(small, oversample)
+        gamma, cost = max(settings, key=lambda setting: tuning.hits(*setting))
     similarity = problem.similarity(gamma)
     machine = problem.fit(similarity, np.arange(len(task.y)), cost)
     slopes, offsets = problem.sigmoids(problem.held_out_decisions(similarity, cost, folds=5))

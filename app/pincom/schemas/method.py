@@ -27,7 +27,11 @@ class MethodOptions(BaseModel):
     select_features: int | None = Field(
         None, ge=1, description="Keep this many features, chosen inside each fold."
     )
-    unlabelled: UnlabelledUse = Field("reference", description="What unlabelled rows are for.")
+    unlabelled: UnlabelledUse = Field(
+        "background",
+        description="`reference`: unlabelled rows give a lower bound on precision. `background`: "
+        "they are also trained as a class that is never called.",
+    )
     seed: int = Field(0, ge=0, lt=2**32)
 
 

@@ -12,7 +12,7 @@ from pincom.scoring.coverage import Guard
 from pincom.scoring.scorer import Scorer, Scores
 
 # By guard, for a row that was not accepted.
-_REASONS = ("below_precision", "unlike_training", "too_many_missing", "no_values")
+_REASONS = ("below_precision", *(guard.name.lower() for guard in Guard if guard))
 _UNSCORED = int(Guard.TOO_MANY_MISSING)
 
 

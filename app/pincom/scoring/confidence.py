@@ -23,11 +23,12 @@ class Confidence:
     """Pool the members, then correct the pooled odds of the predicted class by regression."""
 
     pool: Floats  # (members,)
+    offsets: Floats  # (classes,), added to the pooled log probabilities
     coefficients: Floats  # (classes, 3): on 1 and on the two inputs that `weigh` gives
 
     def __call__(self, logs: Floats, predicted: Ints, distances: Floats) -> tuple[Floats, Floats]:
         """Each row's confidence, and probabilities of shape (classes, rows) that agree with it."""
-        pooled, inputs = weigh(logs, self.pool, predicted, distances)
+        pooled, inputs = weigh(logs, self.pool, self.offsets, predicted, distances)
         confidence = class_logistic(inputs, predicted, self.coefficients)
         return confidence, _share_the_rest(pooled, predicted, confidence)
 
@@ -50,13 +51,14 @@ class Levels:
 
 @kernel
 def weigh(
-    logs: Stack, pool: Vector, predicted: Indices, distances: Matrix
+    logs: Stack, pool: Vector, offsets: Vector, predicted: Indices, distances: Matrix
 ) -> tuple[Floats, Floats]:
     """Pooled probabilities; and for the predicted class, their log odds and the log distance."""
     members, classes, rows = logs.shape
-    total = np.zeros((classes, rows))
-    for member in range(members):
-        for k in range(classes):
+    total = np.empty((classes, rows))
+    for k in range(classes):
+        total[k] = offsets[k]
+        for member in range(members):
             for row in range(rows):
                 total[k, row] += pool[member] * logs[member, k, row]
     pooled = softmax(total, 1.0)

@@ -18,8 +18,9 @@ class Guard(IntEnum):
 
     NONE = 0
     UNLIKE_TRAINING = 1
-    TOO_MANY_MISSING = 2
-    NO_VALUES = 3
+    LIKE_UNLABELLED = 2
+    TOO_MANY_MISSING = 3
+    NO_VALUES = 4
 
 
 @dataclass(frozen=True)

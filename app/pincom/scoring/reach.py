@@ -27,7 +27,7 @@ def unreachable(scorer: Scorer, options: CallOptions) -> list[str]:
         f"A precision of {asked:g} cannot be shown within {len(short)} of {len(scorer.classes)} "
         "classes, so they get no accepted calls. The most each can support: "
         f"{', '.join(short[:_NAMED_CLASSES])}{others}. Even without an error, a class needs about "
-        f"{math.ceil(2 / max(1 - asked, 1e-4))} labelled rows that are called; ask for less, or "
+        f"{math.ceil(1.8 / max(1 - asked, 1e-4))} labelled rows that are called; ask for less, or "
         "label more."
     ]
 

@@ -57,6 +57,7 @@ class Regime:
     levels: Levels
     pic: Curves
     distance_limits: Floats  # see `withhold`
+    background_limit: float
 
     def judge(self, combination: Combination, opinions: Opinions, guard: Ints) -> Scores:
         """`opinions` holds probabilities by now, and `guard` what `Coverage` found."""
@@ -71,6 +72,7 @@ class Regime:
             opinions.distances,
             self.distance_limits,
             opinions.background,
+            self.background_limit,
         )
         pic = self.pic.at(predicted, max_pin)
         return Scores(
@@ -180,7 +182,7 @@ class Scorer:
 
 
 LIKELY = 0.5
-_UNLIKE_TRAINING = int(Guard.UNLIKE_TRAINING)
+_UNLIKE_TRAINING, _LIKE_UNLABELLED = int(Guard.UNLIKE_TRAINING), int(Guard.LIKE_UNLABELLED)
 
 
 @kernel
@@ -192,18 +194,20 @@ def withhold(
     distances: Matrix,
     limits: Vector,
     background: Vector,
+    background_limit: float,
 ) -> tuple[Ints, Floats]:
-    """Guard rows that are far from their class, or nearer to the background; zero the levels.
+    """Guard rows that are far from their class, or too like the unlabelled; zero the levels.
 
     Doubtful rows lie further out as a matter of course, so `limits` holds one distance for a
     confidence under `LIKELY` and one for the rest.
     """
     guard, levels = guard.copy(), levels.copy()
     for row in range(len(guard)):
-        limit = limits[int(confidence[row] >= LIKELY)]
-        unlike = distances[predicted[row], row] > limit or background[row] > 0
-        if unlike and not guard[row]:
+        likely = confidence[row] >= LIKELY
+        if not guard[row] and distances[predicted[row], row] > limits[int(likely)]:
             guard[row] = _UNLIKE_TRAINING
+        if not guard[row] and background[row] > background_limit:
+            guard[row] = _LIKE_UNLABELLED
         if guard[row]:
             levels[:, row] = 0.0
     return guard, levels

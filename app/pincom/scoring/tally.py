@@ -18,7 +18,7 @@ from pincom.scoring.scorer import Scorer
 _LEAST_ROWS = 20
 _SAMPLED_ROWS = 4096
 _ROWS, _ACCEPTED, _CORRECT, _CORRECT_AND_LABELLED, _UNLIKE = range(5)
-_UNLIKE_TRAINING = int(Guard.UNLIKE_TRAINING)
+_UNLIKE_TRAINING, _UNSCORED = int(Guard.UNLIKE_TRAINING), int(Guard.TOO_MANY_MISSING)
 
 
 class Tally:
@@ -90,7 +90,7 @@ class Tally:
         for first, calls in self._unsampled:
             scores = calls.scores
             kept = np.arange(-first % self._stride, len(calls.accepted), self._stride)
-            kept = kept[scores.guard[kept] == Guard.NONE]
+            kept = kept[np.isin(scores.guard[kept], (Guard.NONE, Guard.LIKE_UNLABELLED))]
             facts = (kept + first, scores.predicted[kept], calls.accepted[kept])
             self._sample.append(np.vstack((*facts, scores.probabilities[:, kept])))
         self._sample, self._unsampled = [np.hstack(self._sample)], []
@@ -122,8 +122,7 @@ class Tally:
     def _unlike_training(self) -> list[str]:
         found = []
         scored, unlike = self._totals[_ROWS], self._totals[_UNLIKE].sum()
-        # With a background class, most rows of an ordinary batch are withheld.
-        if self._scorer.panel.background is None and unlike >= max(4, 0.15 * self._rows):
+        if unlike >= max(4, 0.15 * self._rows):
             found.append(
                 f"{unlike:.0f} of {self._rows} rows are unlike the training data, and were "
                 "withheld. The batch may hold other classes or come from another platform, so "
@@ -153,7 +152,7 @@ def _count(
 ) -> None:
     for row in range(len(predicted)):
         k = predicted[row]
-        totals[_ROWS, k] += guard[row] <= _UNLIKE_TRAINING
+        totals[_ROWS, k] += guard[row] < _UNSCORED
         totals[_UNLIKE, k] += guard[row] == _UNLIKE_TRAINING
         if accepted[row]:
             totals[_ACCEPTED, k] += 1

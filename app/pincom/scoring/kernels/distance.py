@@ -7,7 +7,7 @@ import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.scoring.arithmetic import affine, exp, squared_distances
-from pincom.scoring.jit import Indices, Matrix, WritableMatrix, kernel
+from pincom.scoring.jit import Indices, Matrix, Vector, WritableMatrix, kernel
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,29 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Centroids:
-    """Squared distance to each class's centre, as a multiple of what is usual in that class."""
+    """Squared distance to each class's centre, scaled so that 1 is usual in that class.
+
+    `stretch` gives the distances of every view the same spread around 1, so they can be compared.
+    """
 
     gives_scores: ClassVar[bool] = False
 
     points: Points
     usual: Floats
+    stretch: float
 
     def __call__(self, x: Floats) -> Floats:
-        return np.asarray(self.points.squared_distances(x) / self.usual[:, None])
+        distances = self.points.squared_distances(x)
+        _rescale(distances, self.usual, self.stretch)
+        return distances
+
+
+@kernel
+def _rescale(squared: WritableMatrix, usual: Vector, stretch: float) -> None:
+    for k in range(len(usual)):
+        factor = stretch / usual[k]
+        for row in range(squared.shape[1]):
+            squared[k, row] = squared[k, row] * factor + (1 - stretch)
 
 
 @kernel

@@ -45,13 +45,14 @@ class Forest:
 
 @kernel
 def to_bins(x: Matrix, edges: Matrix) -> NDArray[np.uint8]:
-    """How many of its feature's edges lie below each value."""
+    """How many of its feature's edges lie below each value, taken as float32 like scikit-learn."""
     bins = np.zeros(x.shape, np.uint8)
     for j in range(len(x)):
         # One halving step at a time for all rows, so that the look-ups overlap.
         for half in (128, 64, 32, 16, 8, 4, 2, 1):
             for row in range(x.shape[1]):
-                bins[j, row] += half * (edges[j, bins[j, row] + (half - 1)] < x[j, row])
+                edge = edges[j, bins[j, row] + (half - 1)]
+                bins[j, row] += half * (edge < np.float32(x[j, row]))
     return bins
 
 
