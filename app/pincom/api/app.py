@@ -8,7 +8,6 @@ from typing import Any
 
 from anyio import to_thread
 from fastapi import Request, Response
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
@@ -18,6 +17,7 @@ from pincom.api.gateway import Gateway
 from pincom.api.routes import jobs, models, predict, server, submissions
 from pincom.api.service import Service
 from pincom.api.v2 import routes as v2
+from pincom.api.web import mount_page
 from pincom.errors import UnavailableError
 from pincom.logs import fields
 from pincom.schemas.inference import InferenceError
@@ -48,7 +48,7 @@ def create_app(settings: Settings) -> Gateway:
     for module in (predict, submissions, jobs, models, server):
         app.include_router(module.router, responses=_errors(ErrorBody))
     app.include_router(v2.router, responses=_errors(InferenceError))
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    mount_page(app)
 
     generate = app.openapi
     app.openapi = lambda: openapi.complete(generate(), service)  # type: ignore[method-assign]

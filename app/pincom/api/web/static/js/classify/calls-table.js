@@ -1,0 +1,97 @@
+// The table of calls, one page at a time, so that its cost does not grow with the batch.
+
+import { button, fill, h } from "../dom.js";
+import { count, percent, plural } from "../format.js";
+import { badge, classLabel } from "../widgets/figures.js";
+import { offer } from "../widgets/options.js";
+import { pager } from "../widgets/pager.js";
+import { REASONS } from "./reasons.js";
+import { openRow } from "./row-details.js";
+import { rowSelector } from "./selection.js";
+
+const PAGE_ROWS = 25;
+const STATUSES = [["all", "All rows"], ["accepted", "Accepted"], ["withheld", "Withheld"]];
+const COLUMNS = [
+  { label: "Id", values: (sweep) => sweep.id },
+  { label: "Class", values: (sweep) => sweep.predicted_class },
+  { label: "Confidence", values: (sweep) => sweep.confidence, numeric: true },
+  { label: "Holds up to", values: (_, state) => state.levels, numeric: true },
+];
+
+export function callsTable(sweep, colourOf, download, onClassShown) {
+  const select = rowSelector(sweep);
+  const view = { sortedBy: null, descending: false, search: "", status: "all", className: null };
+  const pages = pager(PAGE_ROWS, (rows) => fill(body, Array.from(rows, line)));
+  const body = h("tbody");
+  const found = h("span.hint", { role: "status" });
+  const narrowed = h("span");
+  const headings = COLUMNS.map((column) =>
+    h(column.numeric ? "th.number" : "th", { scope: "col" }, button("sort", column.label, () => sortBy(column))),
+  );
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search ids and classes",
+    "aria-label": "Search ids and classes",
+    oninput: () => change({ search: search.value }),
+  });
+  const status = h("select", { "aria-label": "Rows to show", onchange: () => change({ status: status.value }) });
+  let state;
+
+  function line(row) {
+    const accepted = state.levels[row] >= state.precision;
+    const gene = sweep.mapped_id?.[row];
+    return h(
+      "tr",
+      { onclick: () => openRow(sweep, row, state, colourOf) },
+      h("td", h("button.cell.id", { type: "button", title: sweep.id[row] }, sweep.id[row]), gene && h("small", gene)),
+      h("td", classLabel(sweep.predicted_class[row], colourOf)),
+      h("td.number", percent(sweep.confidence[row])),
+      h("td.number", percent(state.levels[row])),
+      h("td", accepted ? badge("good", "Accepted") : badge("quiet", REASONS[sweep.reason[row]].label)),
+    );
+  }
+
+  function refresh(fromStart) {
+    const rows = select({ ...view, column: view.sortedBy?.values(sweep, state) ?? null }, state);
+    const all = plural(sweep.id.length, "row");
+    found.textContent = rows.length === sweep.id.length ? all : `${count(rows.length)} of ${all}`;
+    pages.show(rows, fromStart);
+    if (!rows.length) fill(body, h("tr.none", h("td", { colspan: 5 }, "No row matches.")));
+  }
+
+  function change(what) {
+    Object.assign(view, what);
+    refresh(true);
+  }
+
+  function sortBy(column) {
+    const descending = view.sortedBy === column ? !view.descending : Boolean(column.numeric);
+    headings.forEach((heading, at) => {
+      heading.ariaSort = COLUMNS[at] === column ? (descending ? "descending" : "ascending") : null;
+    });
+    change({ sortedBy: column, descending });
+  }
+
+  function showClass(className) {
+    const clear = { "aria-label": `Show every class, not only ${className}` };
+    fill(narrowed, className !== null && button("chip", `${className} ×`, () => showClass(null), clear));
+    onClassShown(className);
+    change({ className });
+  }
+
+  function update(next) {
+    state = next;
+    refresh(false);
+  }
+
+  const head = h("thead", h("tr", headings, h("th", { scope: "col" }, "Call")));
+  const element = h(
+    "section.card.calls",
+    h("div.spread", h("div.inline", h("h2", "Calls"), found, narrowed), download.controls),
+    download.element,
+    h("div.filters", search, offer(status, STATUSES)),
+    h("div.scrolls", h("table", { "aria-label": "Calls" }, head, body)),
+    pages.element,
+  );
+  return { element, update, showClass };
+}

@@ -1,0 +1,35 @@
+// Download the calls. The server writes the file, so it is the one that the command line gives.
+
+import { modelPath } from "../api.js";
+import { button, h, save } from "../dom.js";
+import { fetchResult, runJob } from "../jobs.js";
+import { activity } from "../widgets/activity.js";
+import { offer } from "../widgets/options.js";
+
+const FORMATS = [["csv", "CSV"], ["xlsx", "Excel"], ["tsv", "TSV"], ["parquet", "Parquet"]];
+
+export function downloadControl({ reference, fields }, asked) {
+  const writing = activity();
+  const annotated = fields.file.name.endsWith(".h5ad") ? [["h5ad", "h5ad"]] : [];
+  const format = offer(h("select", { "aria-label": "Format" }), [...FORMATS, ...annotated]);
+  const acceptedOnly = h("input", { type: "checkbox" });
+
+  function download() {
+    const options = { ...asked, format: format.value, accepted_only: acceptedOnly.checked };
+    const stem = fields.file.name.replace(/\.\w+(\.gz)?$/, "");
+    writing.start(async (run) => {
+      const job = await runJob(`${modelPath(reference)}/batches`, { ...fields, ...options }, run);
+      const mode = options.per_class ? "-per-class" : "";
+      const name = `${stem}-calls-${Math.round(options.precision * 100)}${mode}.${options.format}`;
+      save(await fetchResult(job, run), name);
+    });
+  }
+
+  const controls = h(
+    "div.inline",
+    h("label.check", h("span", "Accepted only"), acceptedOnly),
+    format,
+    button("primary", "Download", download),
+  );
+  return { controls, element: writing.element };
+}

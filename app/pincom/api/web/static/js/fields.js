@@ -1,0 +1,86 @@
+// The API's options in a biologist's words. Names and values are those of its form fields.
+
+export const ORIENTATION = {
+  name: "transpose",
+  label: "Classify the file’s",
+  choices: [["", "rows or columns, as detected"], ["false", "rows"], ["true", "columns"]],
+};
+
+export const READING = [
+  { name: "id_column", label: "Column of ids", placeholder: "id, or the first" },
+  { name: "ignore_columns", label: "Columns to ignore", placeholder: "names, with commas" },
+  { name: "sheet", label: "Worksheet", placeholder: "the largest" },
+  { name: "layer", label: "h5ad layer", placeholder: "X, raw or a layer" },
+  {
+    name: "collapse",
+    label: "Merge repeated genes",
+    choices: [
+      ["", "do not merge"],
+      ["max-mean", "keep the highest probe"],
+      ["mean", "take the mean"],
+      ["sum", "take the sum"],
+    ],
+  },
+  { name: "id_map", label: "Id map (probes to genes)", type: "file" },
+  { name: "id_map_column", label: "Column of new ids" },
+  { name: "decimal_comma", label: "Commas are decimal points", type: "checkbox" },
+];
+
+export const PREDICTING = [
+  ORIENTATION,
+  ...READING,
+  { name: "allow_other_scale", label: "Allow another scale", type: "checkbox" },
+  { name: "align_cohort", label: "Align to the training data (no promise)", type: "checkbox" },
+];
+
+// Inspection supplies the choices of these.
+export const LABELLING = [
+  ORIENTATION,
+  { name: "label_column", label: "Classes are in", choices: [["", "as detected"]] },
+  { name: "group_column", label: "Keep together (patient, batch)", choices: [["", "as detected"]] },
+];
+
+export const GENE_SETS = [
+  { name: "min_set_size", label: "Smallest gene set", type: "number", min: 1 },
+  { name: "max_set_size", label: "Largest gene set", type: "number", min: 1 },
+  {
+    name: "aspect",
+    label: "Branch of the Gene Ontology",
+    choices: [["", "all"], ["P", "process"], ["F", "function"], ["C", "component"]],
+  },
+  { name: "sets", label: "Only these gene sets", choices: [], multiple: true },
+];
+
+export const METHOD = [
+  {
+    name: "preset",
+    label: "Method",
+    choices: [["", "default"], ["paper", "the paper’s five members"]],
+  },
+  {
+    name: "normalise",
+    label: "Normalise each row",
+    choices: [
+      ["", "automatically"],
+      ["none", "not at all"],
+      ["log2", "log2"],
+      ["cpm", "log counts per million"],
+      ["zscore", "z-score"],
+      ["rank", "ranks"],
+      ["unit", "unit length"],
+    ],
+  },
+  {
+    name: "unlabelled",
+    label: "Use unlabelled rows",
+    choices: [
+      ["", "in the default way"],
+      ["reference", "for a lower bound"],
+      ["background", "as a class never called"],
+      ["ignore", "not at all"],
+    ],
+  },
+  { name: "select_features", label: "Features to keep", type: "number", min: 1, placeholder: "all" },
+  { name: "members", label: "Members", placeholder: "such as lda, rf, svm" },
+  { name: "seed", label: "Random seed", type: "number", min: 0, placeholder: "0" },
+];

@@ -1,0 +1,32 @@
+// Numbers and dates in words.
+
+export const NONE = "–";
+
+const grouped = new Intl.NumberFormat("en");
+const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const count = (number) => grouped.format(number);
+
+export const plural = (number, one, many = `${one}s`) =>
+  `${count(number)} ${number === 1 ? one : many}`;
+
+/** Never rounded up, so that a level just short of the precision asked does not seem to reach it. */
+export function percent(share, decimals = 1) {
+  if (share == null) return NONE;
+  const steps = 10 ** decimals;
+  return `${(Math.floor(share * 100 * steps + 1e-9) / steps).toFixed(decimals)}%`;
+}
+
+export const score = (value) => (value == null ? NONE : value.toFixed(3));
+
+/** An expected number of rows, which needs a decimal only while it is small. */
+export const expected = (rows) => (rows < 99.95 ? rows.toFixed(1) : count(Math.round(rows)));
+
+export const measurement = (value) => (value == null ? NONE : String(Number(value.toPrecision(4))));
+
+export const date = (iso) => dates.format(new Date(iso));
+
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log10(size || 1) / 3), 3);
+  return `${Number((size / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][power]}`;
+}

@@ -1,0 +1,62 @@
+// How the calls on the user's own file would change, were a version promoted.
+
+import { modelPath } from "../api.js";
+import { fill, h } from "../dom.js";
+import { PREDICTING } from "../fields.js";
+import { count, plural } from "../format.js";
+import { runJob } from "../jobs.js";
+import { activity } from "../widgets/activity.js";
+import { dropzone } from "../widgets/dropzone.js";
+import { table, tile } from "../widgets/figures.js";
+import { folded, optionsGrid } from "../widgets/options.js";
+
+const PRECISION = {
+  name: "precision",
+  label: "Precision",
+  choices: [90, 99, 95, 80, 70, 60, 50].map((asked) => [asked / 100, `${asked}%`]),
+};
+
+export function dryRun(reference) {
+  const element = h("div.stack");
+  const comparing = activity(element);
+  const outcome = h("div.stack");
+  const [asked, options] = [[PRECISION], PREDICTING].map((fields) => optionsGrid(fields, compare));
+  const data = dropzone({
+    label: "Data to compare on",
+    hint: "See which of your calls would change. Nothing is promoted",
+    onChange: compare,
+  });
+
+  function compare() {
+    fill(outcome);
+    if (!data.file) return comparing.stop();
+    const fields = { file: data.file, ...asked.values(), ...options.values() };
+    comparing.start(async (run) => {
+      const { comparison } = await runJob(`${modelPath(reference)}/comparisons`, fields, run);
+      fill(outcome, changes(comparison));
+    });
+  }
+
+  const inputs = h("div.inputs", asked.element, data.element);
+  return fill(element, inputs, folded("Reading options", options.element), comparing.element, outcome);
+}
+
+function changes(found) {
+  const versions = [found.active, found.candidate].map((version) => `Version ${version}`);
+  const lines = found.changes.map(({ before, after, rows, accepted_by_both }) => [
+    before ?? "no class",
+    after ?? "no class",
+    count(rows),
+    count(accepted_by_both),
+  ]);
+  return [
+    h(
+      "div.tiles",
+      tile("Accepted", `${count(found.accepted_before)} → ${count(found.accepted_after)}`, `of ${plural(found.rows, "row")}`),
+      tile("Newly accepted", count(found.newly_accepted)),
+      tile("No longer accepted", count(found.no_longer_accepted)),
+      tile("Class changed", count(found.class_changed)),
+    ),
+    lines.length > 0 && h("div.class-sizes", table("Changes of class", [...versions, "#Rows", "#Accepted by both"], lines)),
+  ];
+}

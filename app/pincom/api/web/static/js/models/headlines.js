@@ -1,0 +1,25 @@
+// The few figures that say how good a version is.
+
+import { h } from "../dom.js";
+import { count, percent, plural } from "../format.js";
+import { tile } from "../widgets/figures.js";
+
+const USUAL_PRECISION = 0.9;
+
+export function headlineTiles({ card, classes, features }) {
+  const usual = card.expected_calls.find(({ precision }) => precision === USUAL_PRECISION);
+  const bound = usual?.precision_lower_bound;
+  return h(
+    "div.tiles",
+    tile("Labelled rows", count(card.labelled_rows), `${plural(classes.length, "class", "classes")}, ${plural(features.length, "feature")}`),
+    tile("Accuracy", percent(card.accuracy), "on held-out rows, with none withheld"),
+    tile("Highest precision", percent(card.reachable_precision), "that it can promise"),
+    usual &&
+      tile(
+        `Accepted at ${percent(USUAL_PRECISION, 0)}`,
+        percent(usual.accepted_share),
+        "of rows like the labelled ones",
+        bound != null && `at least ${percent(bound)} right among all rows`,
+      ),
+  );
+}
