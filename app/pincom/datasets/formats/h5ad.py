@@ -102,11 +102,11 @@ def _is_old(file: Any) -> bool:
 def _open_checked(path: Path) -> Any:
     """Open the file unless it points at other files or declares more than the limits."""
     file = h5py.File(path)
+    links: list[tuple[str, Any]] = []
+    file.visititems_links(lambda name, link: links.append((name, link)))
     declared = 0
-
-    def check(name: str, link: Any) -> None:
-        nonlocal declared
-        item = file[name] if isinstance(link, h5py.HardLink) else None
+    for name, link in links:
+        item: Any = file[name] if isinstance(link, h5py.HardLink) else None
         is_data = isinstance(item, h5py.Dataset)
         if item is None or (is_data and (item.external or item.is_virtual)):
             raise InputError(
@@ -114,12 +114,10 @@ def _open_checked(path: Path) -> Any:
                 "again with AnnData.write_h5ad.",
                 "linked_data",
             )
-        if is_data and item.shape is not None:
+        if is_data and item.shape:
             declared += item.nbytes
-            if name.startswith(("obs", "var", "raw/var")) and item.shape:
+            if name.partition("/")[0] in ("obs", "var"):
                 limits.check_shape(item.shape[0], 0)
-
-    file.visititems_links(check)
     limits.check_expansion(declared, path.stat().st_size, limits.MAX_BYTES)
     if "obs" not in file or "var" not in file:
         raise InputError(

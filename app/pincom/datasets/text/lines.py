@@ -108,7 +108,8 @@ def _outside_quotes(data: bytes, end: int) -> int:
     cut, quotes = end, data.count(b'"', 0, end)
     for _ in range(_QUOTED_LINES):
         if quotes % 2 == 0:
-            return cut or end
+            # At 0 the caller reads on, which is hopeless if the quote was a stray one.
+            return cut if cut or 2 * len(data) < limits.MAX_LINE_BYTES else end
         earlier = data.rfind(b"\n", 0, cut - 1) + 1
         cut, quotes = earlier, quotes - data.count(b'"', earlier, cut)
     return end

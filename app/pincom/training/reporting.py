@@ -1,0 +1,23 @@
+"""A version's report, from what it stores. No member is fitted again."""
+
+from pincom.artifacts.artifact import Artifact
+from pincom.evaluation.model import evaluate_model
+from pincom.evaluation.predictions import from_training, held_out_from_state
+from pincom.report.page import render_report
+from pincom.schemas.evaluation import Evaluation
+from pincom.scoring.state import from_state
+from pincom.training.stored import TrainingData
+
+
+def stored_evaluation(artifact: Artifact, precision: float = 0.9) -> Evaluation:
+    scorer, card, manifest = artifact.scorer(), artifact.card(), artifact.manifest
+    found = from_training(scorer, card, held_out_from_state(artifact.held_out()))
+    matrix = from_state(TrainingData, artifact.training_data()).dataset(artifact.recipe()).values
+    return evaluate_model(
+        scorer, card, found, matrix, manifest.options, manifest.libraries, precision
+    )
+
+
+def model_report(artifact: Artifact, title: str) -> str:
+    """One self-contained HTML page."""
+    return render_report(title, stored_evaluation(artifact))

@@ -1,0 +1,187 @@
+import datetime
+import gzip
+import shutil
+import sys
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from scipy import sparse
+
+from pincom.errors import UnavailableError
+from tests.datasets.inputs import contents, labelled, read, refused, write
+
+COUNTS = np.array([[0, 3, 1], [2, 0, 0], [5, 1, 0], [0, 0, 4]], dtype=np.float32)
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "d-mmm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number + 1, 0, row)
+    return path
+
+
+def test_the_largest_worksheet_is_read_unless_one_is_named(tmp_path):
+    data = [["Title"], ["id", "label", "A", datetime.date(2024, 9, 2)], [7, 1, 0.5, None]]
+    path = workbook(tmp_path / "upload", Notes=[["id", "Z"], ["n", 1]], Data=data)
+    source, matrix = read(path)
+    assert contents(matrix) == (["7"], ["A", "2024-09-02"], [[0.5, None]])
+    assert matrix.rows.annotations == {"label": ["1"]}
+    assert "'Data'" in source.notes[-1]
+    assert read(path, sheet="notes")[1].columns.ids == ["Z"]
+    with refused("no_such_sheet", "'Notes', 'Data'"):
+        read(path, sheet="other")
+
+
+def test_a_spreadsheet_error_is_not_a_missing_value(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["id", "A"], ["x", 1.5], ["y"]]):
+            sheet.write_row(number + 2, 0, row)
+        sheet.write_formula(4, 1, "=1/0", None, "#DIV/0!")
+    with refused("not_a_number", "Line 5", "#DIV/0!"):
+        read(tmp_path / "book")
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_built(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "id")
+        sheet.write("XFD1048576", 1)
+    with refused("too_large", "empty cells"):
+        read(tmp_path / "book")
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_parquet_takes_ids_from_a_column_or_the_index(tmp_path, indexed):
+    frame = pd.DataFrame(
+        {
+            "id": ["NA", "y"],
+            "label": [1, None],
+            "A": pd.array([1, None], "Int64"),
+            "B": ["2", "3.5"],
+        }
+    )
+    (frame.set_index("id") if indexed else frame).to_parquet(tmp_path / "table")
+    _, matrix = read(tmp_path / "table")
+    assert contents(matrix) == (["NA", "y"], ["A", "B"], [[1, 2], [None, 3.5]])
+    assert matrix.rows.annotations == {"label": ["1", ""]}
+
+
+def test_infinity_in_parquet_is_refused_by_row_and_column(tmp_path):
+    pd.DataFrame({"id": ["x", "y"], "A": [1, np.inf]}).to_parquet(tmp_path / "table")
+    with refused("infinite_value", "'y'", "'A'"):
+        read(tmp_path / "table")
+
+
+@pytest.mark.parametrize("start", [b"PAR1", b"\x89HDF\r\n\x1a\n", b"PK\x03\x04"])
+def test_a_damaged_binary_file_is_refused(tmp_path, start):
+    with refused("damaged_file"):
+        read(write(tmp_path, start + b"cut short"))
+
+
+def cells_file(path, X, raw=None, **layers):
+    obs = pd.DataFrame({"type": pd.Categorical(["T", "B", None, "T"])}, index=list("wxyz"))
+    var = pd.DataFrame({"gene_symbols": ["CD3D", "CD19", "ALB"]}, index=["E1", "E2", "E3"])
+    data = anndata.AnnData(X, obs, var, layers=layers)
+    if raw is not None:
+        data.raw = anndata.AnnData(raw, obs, var)
+    data.write_h5ad(path)
+    return path
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_h5ad_values_stay_sparse_or_dense_as_stored(tmp_path, stored):
+    dataset = labelled(
+        tmp_path, cells_file(tmp_path / "a.h5ad", stored(COUNTS)), label_column="type"
+    )
+    assert sparse.issparse(dataset.values) == (stored is not np.asarray)
+    np.testing.assert_array_equal(sparse.csr_matrix(dataset.values).toarray(), COUNTS)
+    assert dataset.labels == ["T", "B", "", "T"]
+
+
+@pytest.mark.parametrize("name", ["raw", "counts"])
+def test_training_passes_over_a_scaled_x_and_inspection_does_not(tmp_path, name):
+    scaled = COUNTS - COUNTS.mean(axis=0)
+    path = cells_file(tmp_path / "a.h5ad", scaled, **{name: COUNTS})
+    dataset = labelled(tmp_path, path, label_column="type")
+    np.testing.assert_array_equal(dataset.values, COUNTS)
+    assert dataset.recipe.layer == name
+    assert f"`{name}`" in dataset.notes[0]
+    np.testing.assert_array_equal(read(path)[1].values, scaled)
+    np.testing.assert_array_equal(
+        labelled(tmp_path, path, label_column="type", layer="X").values, scaled
+    )
+    with refused("no_such_layer", name):
+        read(path, layer="other")
+
+
+def test_an_h5ad_cannot_make_the_reader_open_another_file(tmp_path):
+    other = cells_file(tmp_path / "other.h5ad", COUNTS)
+    path = cells_file(tmp_path / "a.h5ad", COUNTS)
+    with h5py.File(path, "r+") as file:
+        del file["X"]
+        file["X"] = h5py.ExternalLink(str(other), "X")
+    with refused("linked_data"):
+        read(path)
+
+
+def test_sparse_indices_outside_the_matrix_are_refused(tmp_path):
+    path = cells_file(tmp_path / "a.h5ad", sparse.csr_matrix(COUNTS))
+    with h5py.File(path, "r+") as file:
+        file["X/indices"][0] = 10**8
+    with refused("damaged_file"):
+        read(path)
+
+
+def test_without_anndata_the_error_gives_the_install_line(tmp_path, monkeypatch):
+    path = cells_file(tmp_path / "a.h5ad", COUNTS)
+    monkeypatch.setitem(sys.modules, "anndata", None)
+    monkeypatch.delitem(sys.modules, "pincom.datasets.formats.h5ad", raising=False)
+    with pytest.raises(UnavailableError, match="pip install"):
+        read(path)
+
+
+@pytest.fixture
+def tenx(tmp_path):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    files = {
+        "matrix.mtx": "%%MatrixMarket matrix coordinate integer general\n%\n3 2 3\n"
+        "1 1 5\n2 2 7\n3 1 9\n",
+        "features.tsv": "E1\tTBCE\tGene Expression\nE2\tTBCE\tGene Expression\n"
+        "CD3\tCD3\tAntibody Capture\n",
+        "barcodes.tsv": "AAA-1\nCCC-1\n",
+    }
+    for name, text in files.items():
+        write(folder, gzip.compress(text.encode()), f"GSM1_{name}.gz")
+    return folder
+
+
+def test_10x_reads_from_a_folder_a_zip_or_its_matrix_and_keeps_only_genes(tenx):
+    archive = tenx.parent / shutil.make_archive(tenx.parent / "up", "zip", tenx.parent, "run")
+    for path in (tenx, archive, tenx / "GSM1_matrix.mtx.gz"):
+        _, matrix = read(path)
+        assert contents(matrix) == (["E1", "E2"], ["AAA-1", "CCC-1"], [[5, 0], [0, 7]])
+        assert sparse.issparse(matrix.values)
+
+
+def test_10x_symbols_that_repeat_are_merged_and_stay_sparse(tenx):
+    sheet = "barcode,type\nCCC-1,B\nAAA-1,T\n"
+    dataset = labelled(tenx.parent, tenx, sheet, id_map_column="symbol", collapse="mean")
+    assert (dataset.features, dataset.labels) == (["TBCE"], ["T", "B"])
+    assert dataset.values.toarray().tolist() == [[2.5], [3.5]]
+
+
+def test_10x_files_that_do_not_belong_together_are_refused(tenx):
+    write(tenx, "AAA-1\n", "GSM1_barcodes.tsv.gz")
+    with refused("wrong_count", "1 barcodes"):
+        read(tenx)
+    (tenx / "GSM1_barcodes.tsv.gz").unlink()
+    with refused("missing_file", "barcodes.tsv"):
+        read(tenx)
