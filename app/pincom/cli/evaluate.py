@@ -1,0 +1,110 @@
+"""`pincom evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pincom.cli import results
+from pincom.cli.flags import (
+    flags_of,
+    id_map_option,
+    input_files,
+    labels_option,
+    progress_bar,
+    table_argument,
+)
+from pincom.schemas.evaluation import EvaluateOptions, Evaluation
+from pincom.schemas.models import check_name
+
+if TYPE_CHECKING:
+    from pincom.datasets.files import InputFiles
+
+
+@click.command()
+@table_argument
+@click.option("--model", metavar="NAME[@VERSION]", help="Judge this model on the table.")
+@click.option(
+    "--save-as",
+    metavar="NAME",
+    help="Register the model fitted on all rows, with the double cross-validation's PIC curves.",
+)
+@results.json_option
+@results.output_option
+@results.report_option
+@results.export_option
+@labels_option
+@id_map_option
+@flags_of(EvaluateOptions)
+def evaluate(
+    table: Path,
+    model: str | None,
+    save_as: str | None,
+    as_json: bool,
+    output: Path,
+    report: Path | None,
+    export: Path | None,
+    labels: Path | None,
+    id_map: str | None,
+    options: EvaluateOptions,
+) -> None:
+    """Measure precision and recall on held-out rows.
+
+    With --model, that model predicts the labelled TABLE. Without, the whole of training is judged
+    by double cross-validation; after an interruption, the same command resumes.
+    """
+    if model and save_as:
+        raise click.UsageError("--save-as stores a double cross-validation: leave out --model.")
+    if save_as:
+        check_name(save_as)
+    results.check_outputs([output, report], [table, labels, id_map])
+    files, options = input_files(table, options, labels, id_map)
+    if model:
+        title, evaluation = _assess(model, files, options)
+    else:
+        title, evaluation = files.name_of(files.table), _cross_validate(files, options, save_as)
+    from pincom.report.text import describe_evaluation
+
+    results.show_notes(evaluation.notes)
+    as_json = results.wants_json(as_json, output)
+    results.write(
+        evaluation.model_dump_json() if as_json else describe_evaluation(evaluation), output
+    )
+    if report or export:
+        from pincom.report.page import render_report
+
+        results.write(render_report(title, evaluation, export=export), report)
+
+
+def _assess(model: str, files: "InputFiles", options: EvaluateOptions) -> tuple[str, Evaluation]:
+    from pincom.registry.catalog import Registry
+    from pincom.settings import load_settings
+
+    with Registry.open(load_settings()) as registry, progress_bar() as progress:
+        version = registry.resolve(model)
+        from pincom.prediction.assessing import assess_model
+
+        evaluation = assess_model(registry.artifact(version), files, options, progress)
+    return f"{version} on {files.name_of(files.table)}", evaluation
+
+
+def _cross_validate(files: "InputFiles", options: EvaluateOptions, name: str | None) -> Evaluation:
+    from pincom.cluster import connect
+    from pincom.datasets.labelled import read_labelled
+    from pincom.registry.catalog import Registry
+    from pincom.settings import load_settings
+
+    settings, dataset = load_settings(), read_labelled(files, options)
+    from pincom.training.evaluating import evaluate_dataset
+
+    if name:  # a registry that cannot be opened must not be found out after hours
+        with Registry.open(settings):
+            pass
+    with connect(settings), progress_bar() as progress:
+        evaluated = evaluate_dataset(dataset, options, progress, settings.home / "evaluations")
+    if name:
+        with Registry.open(settings) as registry:
+            version = registry.register(name, evaluated.content)
+        waits = f"It waits for `pincom models promote {version}`."
+        click.echo(f"Saved {version}. {'It is active.' if version.active else waits}", err=True)
+    return evaluated.evaluation

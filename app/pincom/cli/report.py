@@ -1,0 +1,83 @@
+"""`pincom report`."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import click
+from pydantic import BaseModel, ValidationError
+
+from pincom.cli import results
+from pincom.cli.flags import input_files
+from pincom.errors import InputError
+from pincom.schemas.enrichment import Enrichment
+from pincom.schemas.method import CallOptions
+from pincom.schemas.method_study import MethodStudy
+from pincom.schemas.options import BatchOptions
+
+Result = TypeVar("Result", bound=BaseModel)
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("model", metavar="NAME[@VERSION]")
+@results.output_option
+@results.export_option
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=CallOptions().precision,
+    show_default=True,
+    help="The precision at which the classes are tabulated.",
+)
+@click.option("--comparison", type=_FILE, help="Add the result of `pincom compare --json`.")
+@click.option("--enrichment", type=_FILE, help="Add the result of `pincom enrich --json`.")
+@click.option(
+    "--unlabelled",
+    type=_FILE,
+    help="Estimate for this table's rows, in place of the unlabelled rows of training.",
+)
+def report(
+    model: str,
+    output: Path,
+    export: Path | None,
+    precision: float,
+    comparison: Path | None,
+    enrichment: Path | None,
+    unlabelled: Path | None,
+) -> None:
+    """Write a model's figures and tables as one HTML file that opens offline."""
+    from pincom.registry.catalog import Registry
+    from pincom.settings import load_settings
+
+    if not precision > 0:  # NaN passes click's range
+        raise click.UsageError("--precision must be above 0 and at most 1.")
+    results.check_outputs([output], [comparison, enrichment, unlabelled])
+    study, overlaps = (
+        _read(comparison, MethodStudy, "compare"),
+        _read(enrichment, Enrichment, "enrich"),
+    )
+    with Registry.open(load_settings()) as registry:
+        version = registry.resolve(model)
+        from pincom.report.page import render_report
+        from pincom.training.reporting import stored_evaluation
+
+        artifact = registry.artifact(version)
+        evaluation = stored_evaluation(artifact, precision)
+        if unlabelled is not None:
+            from pincom.prediction.assessing import estimate_table
+
+            evaluation.unlabelled = estimate_table(
+                artifact, *input_files(unlabelled, BatchOptions())
+            )
+    results.write(render_report(str(version), evaluation, study, overlaps, export), output)
+
+
+def _read(path: Path | None, kind: type[Result], command: str) -> Result | None:
+    try:
+        return kind.model_validate_json(path.read_bytes()) if path else None
+    except ValidationError as error:
+        raise InputError(
+            f"{path} is not a result of `pincom {command} --json`. Run that with -o {path}.",
+            "not_a_result",
+        ) from error

@@ -1,0 +1,1 @@
+"""Tests of accepted genes against gene sets."""

@@ -1,0 +1,98 @@
+"""Over-representation of gene sets among each class's accepted genes."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from scipy.stats import false_discovery_control, hypergeom
+
+from pincom.errors import InputError
+from pincom.schemas.enrichment import Enrichment, EnrichOptions, Overlap
+
+
+def enrich(
+    accepted: Mapping[str, Collection[str]],
+    scored: Collection[str],
+    gene_sets: Mapping[str, Collection[str]],
+    training: Collection[str] = (),
+    options: EnrichOptions | None = None,
+    descriptions: Mapping[str, str] | None = None,
+) -> Enrichment:
+    """Test each class's genes against each set, with the scored genes as background.
+
+    Training genes leave the classes, the sets and the background alike: the model was told their
+    function, so finding it again shows nothing.
+
+    Examples
+    --------
+    >>> genes = list("abcdefghij")
+    >>> found = enrich({"ribosome": genes[:3]}, genes, {"translation": genes[:5]})
+    >>> round(found.overlaps[0].p_value, 4)  # 5/10 * 4/9 * 3/8
+    0.0833
+    """
+    options, background = options or EnrichOptions(), set(scored).difference(training)
+    if not background:
+        raise InputError(
+            "No scored gene is left once the training genes are taken out. Predict genes that "
+            "had no label in training.",
+            "no_background",
+        )
+    present = {name: background.intersection(genes) for name, genes in gene_sets.items()}
+    sets = {
+        name: genes
+        for name, genes in present.items()
+        if options.min_set_size <= len(genes) <= options.max_set_size
+    }
+    if not sets:
+        raise InputError(
+            f"No set has {options.min_set_size} to {options.max_set_size} of the "
+            f"{len(background):,} background genes; the most is "
+            f"{max(map(len, present.values()), default=0)}. Use other sets than those that "
+            "labelled the training genes, or change --min-set-size or --max-set-size.",
+            "no_sets",
+        )
+    overlaps = [
+        overlap
+        for name in sorted(accepted)
+        for overlap in _test(
+            name, background.intersection(accepted[name]), sets, len(background), descriptions or {}
+        )
+        if overlap.fdr <= options.max_fdr
+    ]
+    return Enrichment(
+        background=len(background),
+        training_genes_left_out=len(set(scored)) - len(background),
+        sets_tested=len(sets),
+        overlaps=overlaps,
+    )
+
+
+def _test(
+    name: str,
+    genes: set[str],
+    sets: Mapping[str, set[str]],
+    background: int,
+    descriptions: Mapping[str, str],
+) -> list[Overlap]:
+    titles, shared = list(sets), [genes & members for members in sets.values()]
+    counts, sizes = np.array(list(map(len, shared))), np.array(list(map(len, sets.values())))
+    # Sets without an overlap were tested too, so they count in the correction.
+    p_values, met = np.ones(len(sets)), counts > 0
+    p_values[met] = hypergeom.sf(counts[met] - 1, background, sizes[met], len(genes)).clip(0, 1)
+    rates = false_discovery_control(p_values)
+    return [
+        Overlap(
+            predicted_class=name,
+            gene_set=titles[at],
+            description=descriptions.get(titles[at], ""),
+            overlap=counts[at],
+            class_size=len(genes),
+            set_size=sizes[at],
+            background=background,
+            fold_enrichment=counts[at] * background / (len(genes) * sizes[at]),
+            p_value=p_values[at],
+            fdr=rates[at],
+            genes=sorted(shared[at]),
+        )
+        for at in np.argsort(p_values, kind="stable")
+        if met[at]
+    ]

@@ -1,0 +1,1 @@
+"""Protocols that judge PINCom and its rivals on held-out rows, and their figures."""

@@ -1,0 +1,193 @@
+"""Cho's study on any labelled matrix: single methods side by side, and his open questions."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from pincom.arrays import Ints
+from pincom.ensemble.classifier import PINComClassifier
+from pincom.ensemble.cross_validation import Progress, thread_pools
+from pincom.ensemble.rows import TrainingRows, evenly
+from pincom.ensemble.study import Study
+from pincom.errors import InputError
+from pincom.evaluation import answers, questions
+from pincom.evaluation.holdout import Trial, average, class_measures
+from pincom.evaluation.questions import LEAST_CLASS_ROWS, Setting, each_member
+from pincom.evaluation.studies import study_of
+from pincom.learners.task import sample_rows
+from pincom.schemas.method_study import ClassMeasures, MethodStudy, Result, StudyOptions
+
+CHO_MEMBERS = (*(f"knn_cosine_{k}" for k in (1, 2, 5, 10, 15, 20, 25)), "cb", "nb")
+# Cho settles on k = 10 for everything after his tables.
+_MAIN_MEMBERS = ("knn_cosine_10", "cb", "nb")
+_MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 20_000_000, 10_000, 1000
+
+BEST_METHOD = "Which method is best?"
+COMBINING = "Does combining help?"
+SELECTION = "Does feature selection help?"
+UNLABELLED = "Do unlabelled rows help?"
+CLASS_SIZE = "How does class size matter?"
+CLASS_COUNT = "How does the number of classes matter?"
+HIERARCHY = "How does the level of the hierarchy matter?"
+
+Runs = dict[tuple[str, str], list[Trial]]
+
+
+def study_methods(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    options: StudyOptions | None = None,
+    *,
+    hierarchy: Mapping[str, Collection[int]] | None = None,
+    feature_names: Sequence[str] | None = None,
+    progress: Progress | None = None,
+    n_jobs: int = -1,
+) -> MethodStudy:
+    """Compare methods as Cho does, with missing values as 0 and rows of unit length.
+
+    Parameters
+    ----------
+    X, y, groups, feature_names, progress
+        As for `PINComClassifier.fit`.
+    hierarchy : mapping, optional
+        The row numbers in each set of a catalogue whose names are dotted codes.
+    """
+    options = options or StudyOptions()
+    template = PINComClassifier(
+        options.members or CHO_MEMBERS,
+        normalise=options.normalise,
+        unlabelled="reference",
+        random_state=options.seed,
+    )
+    with thread_pools().limit(limits=1):
+        whole, classes = study_of(template, X, y, groups, feature_names)
+        every, places = _in_chos_form(whole)
+        main = {name: every.members[name] for name in _MAIN_MEMBERS if not options.members}
+        study, percent = replace(every, members=main or every.members), options.train_percent
+        plan = _plan(every, study, options)
+        if hierarchy is not None:
+            plan[HIERARCHY] = _hierarchy_settings(study, percent, hierarchy, places)
+        runs = {
+            title: _run(title, settings, options.runs, n_jobs, progress or (lambda *_: None))
+            for title, settings in plan.items()
+            if settings
+        }
+    by_class = _by_class(study, list(map(str, classes)), runs["methods"])
+    results = {
+        title: [average(*key, trials) for key, trials in found.items()]
+        for title, found in runs.items()
+    }
+    methods, learning_curves = results.pop("methods"), results.pop("learning curves")
+    sampled = f"A sample of {len(study.y):,} of the {len(whole.y):,} labelled rows was used."
+    return MethodStudy(
+        basis=f"{options.runs} stratified {percent}/{100 - percent} splits of {len(study.y):,} "
+        "labelled rows, with missing values as 0 and rows of unit length",
+        methods=methods,
+        learning_curves=learning_curves,
+        by_class=by_class,
+        experiments=results,
+        answers={BEST_METHOD: answers.leaders(methods)} | _answers(results, by_class),
+        notes=[*study.notes, *([sampled] if len(study.y) < len(whole.y) else [])],
+    )
+
+
+def _in_chos_form(study: Study) -> tuple[Study, Ints]:
+    """The study on a dense matrix of its own, and where each of its rows was in the user's."""
+    most = int(np.clip(_MOST_VALUES // study.rows.width, _LEAST_ROWS, _MOST_ROWS))
+    kept = sample_rows(study.y, most, study.rng("holdout sample"))
+    places = np.append(study.labelled[kept], evenly(study.unlabelled, most))
+    x = np.nan_to_num(study.rows.take(places))
+    x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
+    return replace(
+        study,
+        rows=TrainingRows(x, ()),
+        labelled=np.arange(len(kept)),
+        y=study.y[kept],
+        groups=np.unique(study.groups[kept], return_inverse=True)[1],
+        copies=study.copies[kept],
+        unlabelled=np.arange(len(kept), len(places)),
+    ), places
+
+
+def _plan(every: Study, study: Study, options: StudyOptions) -> dict[str, list[Setting]]:
+    def on_all_parts(members: Study, percent: int) -> Setting:
+        return Setting(str(percent), partial(each_member, members, percent, on_training=True))
+
+    plan = {
+        "methods": [on_all_parts(every, options.train_percent)],
+        "learning curves": [on_all_parts(study, percent) for percent in range(10, 100, 10)],
+    }
+    asked: dict[str, Callable[[Study, int], Iterable[Setting]]] = {
+        COMBINING: questions.combining,
+        SELECTION: questions.feature_selection,
+        UNLABELLED: questions.unlabelled_rows,
+        CLASS_SIZE: questions.class_size,
+        CLASS_COUNT: questions.class_count,
+    }
+    if options.questions:
+        plan |= {title: list(ask(study, options.train_percent)) for title, ask in asked.items()}
+    return plan
+
+
+def _hierarchy_settings(
+    study: Study, percent: int, hierarchy: Mapping[str, Collection[int]], places: Ints
+) -> list[Setting]:
+    position = {place: at for at, place in enumerate(places.tolist())}
+    sets = {
+        name: sorted(position[row] for row in rows if row in position)
+        for name, rows in hierarchy.items()
+    }
+    groups = np.append(study.groups, study.groups.max() + 1 + np.arange(len(study.unlabelled)))
+    if settings := list(questions.hierarchy_levels(study, percent, sets, groups)):
+        return settings
+    raise InputError(
+        f"At no level do two sets of the hierarchy each hold {LEAST_CLASS_ROWS} rows of the matrix "
+        "that are in no other set. Check that its members are the matrix's ids, and that its sets "
+        "are named by dotted codes such as 01 and 01.03.",
+        "bad_hierarchy",
+    )
+
+
+def _run(title: str, settings: list[Setting], runs: int, n_jobs: int, progress: Progress) -> Runs:
+    steps = [(setting, run) for setting in settings for run in range(runs)]
+    progress(title, 0, len(steps))
+    results = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
+        delayed(setting.trials)(run) for setting, run in steps
+    )
+    found: Runs = {}
+    for done, ((setting, _), trials) in enumerate(zip(steps, results, strict=True), 1):
+        for method, trial in trials.items():
+            found.setdefault((setting.name, method), []).append(trial)
+        progress(title, done, len(steps))
+    return found
+
+
+def _by_class(study: Study, classes: list[str], runs: Runs) -> list[ClassMeasures]:
+    sizes = np.bincount(study.y).tolist()
+    pooled = {
+        method: class_measures(np.sum([trial.test for trial in trials], axis=0)).T.tolist()
+        for (_, method), trials in runs.items()
+        if method in study.members
+    }
+    return [
+        ClassMeasures(method=method, name=name, rows=rows, precision=precision, recall=recall)
+        for method, measures in pooled.items()
+        for name, rows, (_, precision, recall) in zip(classes, sizes, measures, strict=True)
+    ]
+
+
+def _answers(results: dict[str, list[Result]], by_class: list[ClassMeasures]) -> dict[str, str]:
+    wording: dict[str, Callable[[Sequence[Result]], str]] = {
+        COMBINING: answers.combining,
+        SELECTION: answers.feature_selection,
+        UNLABELLED: answers.unlabelled_rows,
+        CLASS_SIZE: partial(answers.class_size, by_class=by_class),
+        CLASS_COUNT: answers.by_setting,
+        HIERARCHY: answers.by_setting,
+    }
+    return {title: wording[title](found) for title, found in results.items()}

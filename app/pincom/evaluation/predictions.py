@@ -1,0 +1,133 @@
+"""Held-out predictions of PINCom, its members and its comparators, whatever the protocol."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from pincom.arrays import Floats, Ints
+from pincom.ensemble.held_out import HeldOut
+from pincom.ensemble.study import seeded
+from pincom.evaluation.comparators import COMPARATORS, Ranked, run_comparators
+from pincom.learners.task import assign_folds
+from pincom.schemas.card import ModelCard
+from pincom.scoring.coverage import Guard
+from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.state import from_state
+
+PINCOM = "PINCom"
+NO_CLASS = -1
+_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Predictions(HeldOut):
+    """A `truth` of `len(classes)` is a label that the model lacks, so no call on it is right."""
+
+    classes: tuple[str, ...]
+    members: tuple[str, ...]
+    comparator_classes: Ints  # (comparators, predictions)
+    comparator_scores: Floats
+    basis: str  # what the predictions were held out from, as a noun phrase
+
+    @property
+    def rounds(self) -> Ints:
+        """For each prediction, how many earlier ones there are of the same row."""
+        order = np.argsort(self.rows, kind="stable")
+        rounds = np.empty(len(order), np.int64)
+        rounds[order] = np.arange(len(order)) - np.searchsorted(self.rows[order], self.rows[order])
+        return rounds
+
+    def comparators(self) -> dict[str, Ranked]:
+        ranked = map(Ranked, self.comparator_classes, self.comparator_scores)
+        return dict(zip(COMPARATORS, ranked, strict=True))
+
+    def parts(self) -> Ints:
+        """A split with related rows together, for fitting a curve without the rows it scores."""
+        return _parts(self)
+
+
+def by_pin(scores: Scores) -> list[Ranked]:
+    """PINCom and then each member. Where one gives no class, it has `NO_CLASS` and scores 0."""
+    classes = np.vstack((scores.predicted, scores.member_classes))
+    classes[:, scores.guard >= Guard.TOO_MANY_MISSING] = NO_CLASS
+    pins = np.where(classes == NO_CLASS, 0.0, np.vstack((scores.max_pin, scores.member_pins)))
+    return list(map(Ranked, classes, pins))
+
+
+def held_out_from_state(state: Any) -> HeldOut:
+    """What a version stores: the predictions of training, or of a double cross-validation."""
+    return cast(HeldOut, from_state(cast(Any, HeldOut | Predictions), state))
+
+
+def describe_rounds(folds: int, repeats: int) -> str:
+    return f"{folds} folds x {repeats}"
+
+
+def basis_of(held_out: HeldOut, card: ModelCard) -> str:
+    if isinstance(held_out, Predictions):
+        return held_out.basis
+    return (
+        f"training's cross-validation ({describe_rounds(card.folds, card.repeats)}) of "
+        f"{card.labelled_rows:,} labelled rows, with curves and stacks cross-fitted"
+    )
+
+
+def from_training(scorer: Scorer, card: ModelCard, held_out: HeldOut) -> Predictions:
+    """Add the comparators to a model's own held-out predictions, fitting no member."""
+    if isinstance(held_out, Predictions):
+        return held_out
+    probabilities, parts = held_out.member_probabilities, _parts(held_out)
+    shape = (len(COMPARATORS), len(parts))
+    classes, scores = np.empty(shape, np.int64), np.empty(shape)
+    for part in np.unique(parts):
+        own, others = parts == part, parts != part
+        classes[:, own], scores[:, own] = run_comparators(
+            probabilities[:, :, others],
+            held_out.truth[others],
+            held_out.rows[others],
+            probabilities[:, :, own],
+            seeded(0, "comparators", part),
+        )
+    return Predictions(
+        **vars(held_out),
+        classes=scorer.classes,
+        members=scorer.member_names,
+        comparator_classes=classes,
+        comparator_scores=scores,
+        basis=basis_of(held_out, card),
+    )
+
+
+def from_test_rows(
+    scorer: Scorer, known: HeldOut, scores: Scores, probabilities: Floats, labels: list[str]
+) -> Predictions:
+    """A fitted model's predictions of new labelled rows; the stacks learn from `known`."""
+    number = {name: k for k, name in enumerate(scorer.classes)}
+    truth = np.array([number.get(label, len(number)) for label in labels], dtype=np.int64)
+    # A member whose block of columns is missing goes along with the others.
+    took_part = (scores.member_classes != NO_CLASS)[:, None]
+    usual = (probabilities * took_part).sum(axis=0) / np.maximum(took_part.sum(axis=0), 1)
+    probabilities = np.where(took_part, probabilities, usual)
+    classes, sureness = run_comparators(
+        known.member_probabilities, known.truth, known.rows, probabilities, seeded(0, "comparators")
+    )
+    predicted, max_pin = by_pin(scores)[0]
+    unscored, rows = predicted == NO_CLASS, np.arange(len(truth))
+    return Predictions(
+        rows=rows,
+        truth=truth,
+        groups=rows,
+        weights=np.ones(len(rows)),
+        member_probabilities=probabilities,
+        scores=replace(scores, predicted=predicted, max_pin=max_pin),
+        classes=scorer.classes,
+        members=scorer.member_names,
+        comparator_classes=np.where(unscored, NO_CLASS, classes),
+        comparator_scores=np.where(unscored, 0.0, sureness),
+        basis=f"a test table of {len(rows):,} labelled rows",
+    )
+
+
+def _parts(held_out: HeldOut) -> Ints:
+    return assign_folds(held_out.truth, held_out.groups, _PARTS, seeded(0, "parts"))

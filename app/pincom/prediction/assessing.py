@@ -1,0 +1,186 @@
+"""Judge a stored model on a table: measured where rows have labels, estimated where not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pincom.arrays import Floats, Ints
+from pincom.artifacts.artifact import Artifact
+from pincom.datasets.files import InputFiles
+from pincom.datasets.labelled import Dataset, label_matrix
+from pincom.datasets.matrix import Axis, Matrix, Source
+from pincom.datasets.reading import open_matrix
+from pincom.ensemble.fitting import consult
+from pincom.ensemble.rows import chunks, dense
+from pincom.errors import InputError
+from pincom.evaluation.predictions import (
+    basis_of,
+    from_test_rows,
+    from_training,
+    held_out_from_state,
+)
+from pincom.evaluation.procedure import describe_procedure
+from pincom.evaluation.summary import cohorts, summarise
+from pincom.evaluation.unlabelled import estimate_unlabelled
+from pincom.prediction.batch import Progress, stream_calls
+from pincom.prediction.ledger import Ledger
+from pincom.prediction.predictor import Predictor
+from pincom.prediction.query import request_for
+from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions, Unlabelled
+from pincom.schemas.method import CallOptions, MethodOptions
+from pincom.schemas.options import BatchOptions
+from pincom.scoring.align import list_some
+from pincom.scoring.normalise import normalise
+from pincom.scoring.panel import temper
+from pincom.scoring.reach import unreachable
+from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.state import from_state
+from pincom.training.stored import TrainingData
+
+_MOST_COHORTS = 100
+
+
+@dataclass(frozen=True)
+class _Scored:
+    scores: Scores
+    probabilities: Floats  # (members, classes, rows)
+    fingerprints: Ints
+    warnings: list[str]
+
+
+def assess_model(
+    artifact: Artifact,
+    files: InputFiles,
+    options: EvaluateOptions,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """The model's calls on a labelled table, without the rows that it was trained on."""
+    _check_options(options)
+    predictor, card = Predictor(artifact.scorer(), artifact.recipe()), artifact.card()
+    scorer = predictor.scorer
+    with files.reading(files.table):
+        source = open_matrix(files.table, request_for(predictor, options))
+        matrix = source.read()
+    collapse = options.collapse or predictor.recipe.collapse
+    dataset = label_matrix(source, matrix, files, options.model_copy(update={"collapse": collapse}))
+    labelled = _labelled_rows(dataset, scorer)
+    scored = _score(predictor, dataset, files, options, progress)
+    tested, basis, notes = _unseen(artifact, labelled, scored.fingerprints)
+    known = from_training(scorer, card, held_out_from_state(artifact.held_out()))
+    labels = [dataset.labels[row] for row in tested]
+    found = from_test_rows(
+        scorer, known, scored.scores.take(tested), scored.probabilities[:, :, tested], labels
+    )
+    evaluation = summarise(replace(found, basis=basis), scorer, options.precision, known)
+    if dataset.groups is not None and len(set(dataset.groups)) <= _MOST_COHORTS:
+        names = [dataset.groups[row] for row in tested]
+        evaluation.cohorts = cohorts(found, names, options.precision)
+    if len(others := np.setdiff1d(np.arange(len(dataset.ids)), labelled)):
+        scores = scored.scores.take(others)
+        evaluation.unlabelled = estimate_unlabelled(scorer, known, known.basis, scores)
+    if strangers := [label for label in labels if label not in scorer.classes]:
+        notes.append(
+            f"{len(strangers):,} row(s) have a label that the model lacks "
+            f"({list_some(sorted(set(strangers)))}). Every call on them counts as wrong."
+        )
+    manifest = artifact.manifest
+    evaluation.procedure = describe_procedure(
+        scorer, card, basis, manifest.options, manifest.libraries
+    )
+    out_of_reach = unreachable(scorer, CallOptions(precision=options.precision))
+    evaluation.notes = dataset.notes + scored.warnings + out_of_reach + notes
+    return evaluation
+
+
+def estimate_table(artifact: Artifact, files: InputFiles, options: BatchOptions) -> Unlabelled:
+    """How many of the model's calls on a table should be right, at each cut-off."""
+    predictor, known = Predictor(artifact.scorer(), artifact.recipe()), artifact.held_out()
+    blocks = stream_calls(Ledger(predictor, options), files, options)
+    scores = Scores.join([block.calls.scores for block in blocks])
+    held_out = held_out_from_state(known)
+    return estimate_unlabelled(
+        predictor.scorer, held_out, basis_of(held_out, artifact.card()), scores
+    )
+
+
+def _check_options(options: EvaluateOptions) -> None:
+    of_training = options.model_dump(
+        include={*MethodOptions.model_fields, *OuterOptions.model_fields}, exclude_defaults=True
+    )
+    if of_training:
+        flags = ", ".join(f"--{name}".replace("_", "-") for name in of_training)
+        raise InputError(
+            f"The model is judged as it was trained, so {flags} cannot apply. Leave that out, or "
+            "leave out the model to run a double cross-validation.",
+            "bad_option",
+        )
+
+
+def _labelled_rows(dataset: Dataset, scorer: Scorer) -> Ints:
+    if set(scorer.classes).isdisjoint(dataset.labels):
+        raise InputError(
+            f"No row is labelled with a class of the model ({list_some(scorer.classes)}); the "
+            f"table has {list_some(sorted(set(dataset.labels) - {''})) or 'no labels'}. Write the "
+            "labels as in training, or name another column with --label-column.",
+            "no_labels",
+        )
+    return np.flatnonzero([bool(label) for label in dataset.labels])
+
+
+def _score(
+    predictor: Predictor,
+    dataset: Dataset,
+    files: InputFiles,
+    options: EvaluateOptions,
+    progress: Progress | None,
+) -> _Scored:
+    probabilities, fingerprints = [], []
+
+    def score_blocks(scorer: Scorer, blocks: Iterable[Floats]) -> Iterator[Scores]:
+        for values in blocks:
+            outputs = consult(scorer.panel, normalise(scorer.normalisers, values)).outputs
+            temper(outputs, scorer.sharpness)
+            probabilities.append(outputs)
+            fingerprints.extend(_fingerprints(values))
+            if progress is not None:
+                progress("Predicting", len(fingerprints), len(dataset.ids))
+            yield scorer.score(values)
+
+    # Precision is measured here, so the ledger is asked for none and warns of no estimate.
+    batch = BatchOptions(
+        precision=1e-9, transpose=False, allow_other_scale=options.allow_other_scale
+    )
+    ledger = Ledger(predictor, batch)
+    source = Source.of(
+        "table", Matrix(dataset.values, Axis(dataset.ids), Axis(dataset.features)), []
+    )
+    blocks = stream_calls(ledger, replace(files, id_map=None), batch, score_blocks, source)
+    scores = Scores.join([block.calls.scores for block in blocks])
+    joined = np.concatenate(probabilities, axis=-1)
+    return _Scored(scores, joined, np.array(fingerprints), ledger.warnings())
+
+
+def _fingerprints(values: Any) -> list[int]:
+    # Single precision, so that the same row read from another format still matches.
+    rows = np.nan_to_num(np.clip(values, -1e30, 1e30).astype(np.float32), nan=np.inf) + 0.0
+    return [hash(row.tobytes()) for row in rows]
+
+
+def _unseen(artifact: Artifact, labelled: Ints, fingerprints: Ints) -> tuple[Ints, str, list[str]]:
+    """The labelled rows to test on, a description of them, and notes."""
+    training = from_state(TrainingData, artifact.training_data()).dataset(artifact.recipe())
+    parts = chunks(np.flatnonzero(list(map(bool, training.labels))), len(training.features))
+    learnt = [one for part in parts for one in _fingerprints(dense(training.values, part))]
+    unseen = labelled[~np.isin(fingerprints[labelled], learnt)]
+    if not len(unseen):
+        basis = f"{len(labelled):,} of the model's own training rows, which are NOT held out"
+        warning = (
+            "The model was trained on every labelled row of this table, so these figures are too "
+            "high. Use other rows, or leave out the model to run a double cross-validation."
+        )
+        return labelled, basis, [warning]
+    seen = len(labelled) - len(unseen)
+    notes = [f"{seen:,} row(s) were left out, as the model was trained on the same values."]
+    return unseen, f"a test table of {len(unseen):,} labelled rows", notes if seen else []

@@ -1,0 +1,1 @@
+"""Finished results as tables, figures and one HTML page."""
