@@ -40,8 +40,8 @@ def test_another_scale_is_refused_with_both_ranges(training, query):
 
 def test_counts_may_have_any_depth_only_where_the_model_divides_by_it():
     profile = ValueProfile.of(counts(0))
-    assert not profile.other_scale(counts(1, depth=30), any_depth=True).any()
-    assert profile.other_scale(counts(1, depth=30)).all()
+    assert not any(profile.other_scale(counts(1, depth=30), any_depth=True))
+    assert all(profile.other_scale(counts(1, depth=30)))
 
 
 def test_a_missing_block_with_a_scale_of_its_own_is_not_another_scale():
@@ -50,7 +50,7 @@ def test_a_missing_block_with_a_scale_of_its_own_is_not_another_scale():
     for block in (slice(40), slice(40, None)):
         query = values.copy()
         query[:, block] = np.nan
-        assert not profile.other_scale(query).any()
+        assert not any(profile.other_scale(query))
 
 
 def test_a_few_odd_rows_do_not_refuse_their_batch():
@@ -70,7 +70,7 @@ def test_a_few_odd_rows_do_not_refuse_their_batch():
     )
 )
 def test_no_training_row_is_on_another_scale(values):
-    assert not ValueProfile.of(values).other_scale(values).any()
+    assert not any(ValueProfile.of(values).other_scale(values))
 
 
 def test_aligning_a_cohort_undoes_any_rising_distortion_and_keeps_gaps():

@@ -20,6 +20,8 @@ from pincom.scoring.calls import Calls
 from pincom.scoring.scorer import Scorer
 
 _MOST_NOTES = 10
+# Up to here, laying the calls out as columns costs more than going through their records.
+_FEW_ROWS = 16
 
 
 class Sample(Protocol):
@@ -47,14 +49,20 @@ class Answer:
         """One JSON-ready record for each row that was asked for."""
         return [
             {"id": row_id, **record}
-            for row_id, record in zip(self.ids, self.calls.records(), strict=True)
+            for row_id, record in zip(self.ids, self._records, strict=True)
             if record["accepted"] or not self.accepted_only
         ]
 
     @cached_property
     def reasons(self) -> Counter[str]:
         """How many rows were withheld for each reason."""
-        return count_reasons(self.calls)
+        if len(self.ids) > _FEW_ROWS:
+            return count_reasons(self.calls)
+        return Counter(record["reason"] for record in self._records if not record["accepted"])
+
+    @cached_property
+    def _records(self) -> list[dict[str, Any]]:
+        return self.calls.records()
 
 
 class Predictor:

@@ -1,12 +1,13 @@
 """A summary of the raw training values: it tells another scale, and aligns another cohort."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from pincom.arrays import Bools, Floats
+from pincom.arrays import Floats
 from pincom.errors import InputError
+from pincom.scoring.jit import Matrix, Vector, kernel
 
 SMALLEST_COHORT = 20
 
@@ -67,15 +68,10 @@ class ValueProfile:
             (sample < 0).sum(axis=0) / sizes,
         )
         # The extremes come from every row: no training row may count as another scale.
-        parts = [
-            _RowFacts.of(values[start : start + _PROFILED_ROWS], mean_squares, negative_shares)
-            for start in range(0, len(values), _PROFILED_ROWS)
-        ]
-        magnitudes = np.concatenate([part.magnitude for part in parts])
-        signs = np.concatenate([part.negative_share for part in parts])
-        excesses = signs - np.concatenate([part.usual_negative_share for part in parts])
-        peaks = np.concatenate([part.peak for part in parts])
-        varied = len(peaks) > 0
+        blocks = (values[at : at + _PROFILED_ROWS] for at in range(0, len(values), _PROFILED_ROWS))
+        facts = np.concatenate([_facts(block, mean_squares, negative_shares) for block in blocks])
+        _, magnitudes, signs, usual_signs, peaks, counts = facts.T
+        varied = len(facts) > 0
         return cls(
             mean_squares=mean_squares,
             negative_shares=negative_shares,
@@ -85,36 +81,36 @@ class ValueProfile:
             least_magnitude=float(magnitudes.min()) if varied else 0.0,
             most_magnitude=float(magnitudes.max()) if varied else np.inf,
             always_signed=varied and bool(signs.min() >= 0.1),
-            most_negative_excess=float(excesses.max()) if varied else 1.0,
+            most_negative_excess=float((signs - usual_signs).max()) if varied else 1.0,
             typical_peak=float(np.median(peaks)) if varied else 0.0,
-            counts=varied and all(part.counts.all() for part in parts),
+            counts=varied and bool(counts.all()),
         )
 
-    def other_scale(self, values: Floats, any_depth: bool = False) -> Bools:
+    def other_scale(self, values: Floats, any_depth: bool = False) -> list[bool]:
         """For up to 256 evenly spaced rows that vary, whether each is on another scale.
 
         With `any_depth`, counts may be of any size, as they may where the model divides them by
         their sum. Constant and empty rows say nothing about scale and are left out.
         """
-        rows = _RowFacts.of(
-            _spread_rows(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares
-        )
-        centred = rows.usual_negative_share > _CENTRED
+        facts = _facts(_spread_rows(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares)
+        return [self._is_other(_RowFacts(*row), any_depth) for row in facts.tolist()]
+
+    def _is_other(self, row: "_RowFacts", any_depth: bool) -> bool:
+        centred = row.usual_negative_share > _CENTRED
         # Centred data holds flat rows as a matter of course, so small values prove less there.
-        floor = self.least_magnitude / np.where(centred, 10, _MAGNITUDE_MARGIN)
-        other = (rows.magnitude > self.most_magnitude * _MAGNITUDE_MARGIN) | (
-            rows.magnitude < floor
-        )
-        if self.counts:
-            other &= not any_depth
-            changed = ~rows.counts & (rows.peak < self.typical_peak / 2)
-        else:
-            changed = rows.counts & (rows.peak > self.highest * 1.5)
-        excess = rows.negative_share - rows.usual_negative_share
-        changed |= ~centred & (excess > self.most_negative_excess + _CENTRED)
-        if self.always_signed:
-            changed |= centred & (rows.negative_share == 0)
-        return np.asarray(other | (changed & (rows.size >= _ENOUGH_VALUES)))
+        floor = self.least_magnitude / (10 if centred else _MAGNITUDE_MARGIN)
+        usual_size = floor <= row.magnitude <= self.most_magnitude * _MAGNITUDE_MARGIN
+        if not (usual_size or (self.counts and any_depth)):
+            return True
+        if row.size < _ENOUGH_VALUES:
+            return False
+        if self.counts and not row.counts and row.peak < self.typical_peak / 2:
+            return True
+        if row.counts and not self.counts and row.peak > self.highest * 1.5:
+            return True
+        if centred:
+            return self.always_signed and not row.negative_share
+        return row.negative_share - row.usual_negative_share > self.most_negative_excess + _CENTRED
 
     def align_cohort(self, values: Floats) -> Floats:
         """Give each feature of a batch the distribution it had in training, keeping its ranks.
@@ -152,9 +148,9 @@ class ScaleCheck:
     def add(self, values: Floats) -> None:
         """Take in the next block, and raise `InputError` if the rows so far are mostly off."""
         other = self._profile.other_scale(values, self._any_depth)
-        if not len(other):
+        if not other:
             return
-        self._balance += len(values) * (2 * np.count_nonzero(other) / len(other) - 1)
+        self._balance += len(values) * (2 * sum(other) / len(other) - 1)
         if self._balance > 0:
             raise InputError(
                 "The values are on another scale than the training data: here they range from "
@@ -168,36 +164,41 @@ class ScaleCheck:
             )
 
 
-@dataclass(frozen=True)
-class _RowFacts:
-    """One entry for each row that holds at least two different values."""
+class _RowFacts(NamedTuple):
+    size: float
+    magnitude: float
+    negative_share: float
+    usual_negative_share: float
+    peak: float
+    counts: float
 
-    size: Floats
-    magnitude: Floats
-    negative_share: Floats
-    usual_negative_share: Floats
-    peak: Floats
-    counts: Bools
 
-    @classmethod
-    def of(cls, values: Floats, mean_squares: Floats, negative_shares: Floats) -> Self:
-        peak = np.fmax.reduce(values, axis=1)
-        varied = peak > np.fmin.reduce(values, axis=1)
-        if not varied.all():
-            values, peak = values[varied], peak[varied]
-        present = ~np.isnan(values)
-        filled = np.where(present, values, np.float64(0))
-        size = present.sum(axis=1)
-        negatives = (filled < 0).sum(axis=1)
-        expected = np.maximum(present @ mean_squares, 1e-150)
-        return cls(
-            size=size,
-            magnitude=np.sqrt(np.einsum("ij,ij->i", filled, filled)) / np.sqrt(expected),
-            negative_share=negatives / size,
-            usual_negative_share=present @ negative_shares / size,
-            peak=peak,
-            counts=(negatives == 0) & (filled == np.rint(filled)).all(axis=1),
-        )
+def _facts(values: Floats, mean_squares: Floats, negative_shares: Floats) -> Floats:
+    """The fields of `_RowFacts` for each row that holds at least two different values."""
+    return _row_facts(np.ascontiguousarray(values, np.float64), mean_squares, negative_shares)
+
+
+@kernel
+def _row_facts(values: Matrix, mean_squares: Vector, negative_shares: Vector) -> Floats:
+    facts = np.empty((len(values), 6))
+    kept = 0
+    for row in values:
+        size = squares = usual_squares = negatives = usual_negatives = 0.0
+        low, peak, counts = np.inf, -np.inf, 1.0
+        for feature, value in enumerate(row):
+            if not np.isnan(value):
+                size += 1
+                squares += value * value
+                usual_squares += mean_squares[feature]
+                negatives += value < 0
+                usual_negatives += negative_shares[feature]
+                low, peak = min(low, value), max(peak, value)
+                counts *= value >= 0 and value == np.floor(value)
+        if peak > low:
+            magnitude = np.sqrt(squares) / np.sqrt(max(usual_squares, 1e-150))
+            facts[kept] = (size, magnitude, negatives / size, usual_negatives / size, peak, counts)
+            kept += 1
+    return facts[:kept]
 
 
 def _spread_rows(values: Floats, most: int) -> Floats:

@@ -14,12 +14,12 @@ from pincom.artifacts.content import VersionContent
 from pincom.datasets.files import InputFiles
 from pincom.datasets.id_maps import column_means
 from pincom.datasets.labelled import Dataset, read_labelled
+from pincom.datasets.stored import TrainingData
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.errors import InputError
 from pincom.schemas.method import MethodOptions
 from pincom.schemas.options import TrainOptions
 from pincom.scoring.state import from_state, to_state
-from pincom.training.stored import TrainingData
 
 Progress = Callable[[str, int, int], None]
 

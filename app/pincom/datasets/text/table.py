@@ -55,19 +55,20 @@ class TextTable:
             )
 
     def _parsed_ahead(self) -> Iterator[tuple[Chunk, _Parsed | None]]:
-        waiting: deque[tuple[Chunk, Future[_Parsed | None]]] = deque()
+        waiting: deque[tuple[Chunk, Future[_Parsed | None] | None]] = deque()
         with ThreadPoolExecutor(_THREADS) as pool:
             for chunk in self._chunks():
-                waiting.append((chunk, pool.submit(self._parse_compiled, chunk.data)))
+                large = len(chunk.data) >= COMPILED_FROM_BYTES
+                waiting.append(
+                    (chunk, pool.submit(self._parse_compiled, chunk.data) if large else None)
+                )
                 if len(waiting) > _THREADS:
                     oldest, future = waiting.popleft()
-                    yield oldest, future.result()
+                    yield oldest, future.result() if future else None
             for chunk, future in waiting:
-                yield chunk, future.result()
+                yield chunk, future.result() if future else None
 
     def _parse_compiled(self, data: bytes) -> _Parsed | None:
-        if len(data) < COMPILED_FROM_BYTES:
-            return None
         from pincom.datasets.text.kernel import parse_lines
 
         is_text = np.zeros(len(self.grid.roles.names), dtype=bool)
