@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.ensemble.rows import dense, evenly
+from pincom.ensemble.rows import dense
 from pincom.learners.task import sample_rows
 from pincom.learners.views import column_means
 from pincom.schemas.evaluation import Driver
@@ -14,18 +14,18 @@ from pincom.scoring.normalise import normalise
 from pincom.scoring.scorer import Scorer
 
 _SAMPLED_VALUES = 8_000_000
-_CANDIDATES, _PROBED_ROWS, _KEPT = 20, 12, 10
+_CANDIDATES, _PROBES, _KEPT = 20, 8, 10
 
 
 def find_drivers(scorer: Scorer, matrix: Any, rows: Ints, y: Ints) -> list[Driver]:
     """Up to ten features a class, from the raw training rows `rows` with the classes `y`.
 
-    The features on which a class stands out most are each set to the other classes' mean, in rows
-    of that class, and ranked by the log odds that the members then lose on average. Features that
-    back each other up therefore each rank low.
+    Each feature on which a class stands out is moved from the other classes' mean to the class's
+    own, and ranked by the log odds that the members then gain on average. This is done halfway
+    between rows of the class and others: at a training row, members answer from memory.
     """
-    most = max(200, _SAMPLED_VALUES // matrix.shape[1])
-    kept = sample_rows(y, most, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    kept = sample_rows(y, max(200, _SAMPLED_VALUES // matrix.shape[1]), rng)
     raw, y = dense(matrix, rows[kept]), y[kept]
     values = normalise(scorer.normalisers, raw)
     centred = np.nan_to_num(values - column_means(values))
@@ -33,29 +33,31 @@ def find_drivers(scorer: Scorer, matrix: Any, rows: Ints, y: Ints) -> list[Drive
     raw = np.where(np.isnan(raw), column_means(raw), raw)
     totals, drivers = raw.sum(axis=0), []
     for k in np.unique(y).tolist():
-        own = np.flatnonzero(y == k)
-        others = max(len(y) - len(own), 1)
-        effects = centred[own].mean(axis=0) * len(y) / others / spread
+        own, others = np.flatnonzero(y == k), np.flatnonzero(y != k)
+        effects = centred[own].mean(axis=0) * len(y) / len(others) / spread
         candidates = np.argsort(-np.abs(effects), kind="stable")[:_CANDIDATES]
-        usual = (totals - raw[own].sum(axis=0)) / others
-        losses = _losses(scorer, raw[evenly(own, _PROBED_ROWS)], k, candidates, usual)
+        inside = raw[own].sum(axis=0)
+        ends = np.array([(totals - inside) / len(others), inside / len(own)])
+        probes = (raw[rng.choice(own, _PROBES)] + raw[rng.choice(others, _PROBES)]) / 2
+        gains = _log_odds(scorer, probes, k, candidates, ends[1])
+        gains -= _log_odds(scorer, probes, k, candidates, ends[0])
         drivers += [
             Driver(
                 class_name=scorer.classes[k],
                 feature=scorer.features[candidates[at]],
-                reliance=losses[at],
+                reliance=gains[at],
                 effect=effects[candidates[at]],
             )
-            for at in np.argsort(-losses, kind="stable")[:_KEPT]
-            if losses[at] > 0
+            for at in np.argsort(-gains, kind="stable")[:_KEPT]
+            if gains[at] > 0
         ]
     return drivers
 
 
-def _losses(scorer: Scorer, probes: Floats, k: int, candidates: Ints, usual: Floats) -> Floats:
-    copies = np.repeat(probes[None], len(candidates) + 1, axis=0)
-    copies[np.arange(len(candidates)), :, candidates] = usual[candidates, None]
+def _log_odds(scorer: Scorer, probes: Floats, k: int, features: Ints, values: Floats) -> Floats:
+    """Of class `k`, with each of `features` in turn set to its entry in `values`."""
+    copies = np.repeat(probes[None], len(features), axis=0)
+    copies[np.arange(len(features)), :, features] = values[features, None]
     chances = scorer.opinions(copies.reshape(-1, probes.shape[1])).outputs[:, k]
-    odds = (floored_logs(chances) - floored_logs(1 - chances)).mean(axis=0)
-    by_copy = odds.reshape(len(copies), -1).mean(axis=1)
-    return np.asarray(by_copy[-1] - by_copy[:-1])
+    odds = floored_logs(chances) - floored_logs(1 - chances)
+    return np.asarray(odds.reshape(len(odds), len(features), -1).mean(axis=(0, 2)))

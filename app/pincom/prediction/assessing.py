@@ -12,6 +12,7 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.labelled import Dataset, label_matrix
 from pincom.datasets.matrix import Axis, Matrix, Source
 from pincom.datasets.reading import open_matrix
+from pincom.datasets.stored import TrainingData
 from pincom.ensemble.fitting import consult
 from pincom.ensemble.rows import chunks, dense
 from pincom.errors import InputError
@@ -37,7 +38,6 @@ from pincom.scoring.panel import temper
 from pincom.scoring.reach import unreachable
 from pincom.scoring.scorer import Scorer, Scores
 from pincom.scoring.state import from_state
-from pincom.training.stored import TrainingData
 
 _MOST_COHORTS = 100
 

@@ -13,6 +13,7 @@ from pincom.datasets.labelled import Dataset
 from pincom.datasets.matrix import Axis, dense
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import read_sheet
+from pincom.datasets.stored import TrainingData
 from pincom.enrichment.overlaps import enrich
 from pincom.errors import InputError
 from pincom.registry.catalog import Registry
@@ -21,7 +22,6 @@ from pincom.schemas.enrichment import Enrichment, EnrichOptions
 from pincom.schemas.options import ReadOptions
 from pincom.scoring.align import list_some
 from pincom.scoring.state import from_state
-from pincom.training.stored import TrainingData
 
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
 _CHECKED_ROWS = 20

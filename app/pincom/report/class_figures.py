@@ -99,7 +99,8 @@ def contributions(evaluation: Evaluation) -> Chart:
 def drivers(evaluation: Evaluation) -> Chart:
     shown = [evaluation.classes[k].name for k in largest_classes(evaluation, MOST_PANELS)]
     most = _FEATURES_SHOWN * (2 if len(shown) <= 3 else 1)
-    figure, axes = panels(len(shown), 0.19 * most + 0.55, 3)
+    figure, axes = panels(len(shown), 0.19 * most + 0.7, 3)
+    figure.set_layout_engine("constrained", h_pad=0.09)
     for panel, name in zip(axes, shown, strict=True):
         own = [one for one in evaluation.drivers if one.class_name == name][:most]
         colours = [ORANGE if one.effect > 0 else BLUE for one in own]
@@ -109,7 +110,7 @@ def drivers(evaluation: Evaluation) -> Chart:
         panel.set_title(shortened(name, 30), fontsize=9.5)
         panel.tick_params(labelsize=8)
         panel.locator_params("x", nbins=3)
-    figure.supxlabel("Log odds of the class lost without the feature", fontsize=10)
+    figure.supxlabel("Log odds that the feature gives the class", fontsize=10)
     legend = [("↑ higher in the class", ORANGE), ("↓ lower in the class", BLUE)]
     add_legend(figure, [(name, _BAR | {"color": colour}) for name, colour in legend])
     return figure

@@ -11,7 +11,7 @@ from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.evaluation import Evaluation, Unlabelled
 from pincom.schemas.method_study import MethodStudy
 
-_TRAINING_CURVES = "the cross-validation within the training of the model on all its labelled rows"
+_TRAINING_CURVES = "the model's own cross-validation, in training"
 
 
 @dataclass(frozen=True)
@@ -158,9 +158,9 @@ def _features(evaluation: Evaluation) -> Section:
         "The features that drive each class",
         class_figures.drivers(evaluation),
         basis,
-        "Of the 20 features on which a class stands out most, those that the members miss most "
-        "when it is set to the other classes' mean. Features that back each other up each rank "
-        f"low.{_largest(evaluation, MOST_PANELS)}",
+        "Of the 20 features on which a class stands out most, those that raise its log odds "
+        "most when moved from the other classes' mean to its own, in rows halfway between. Features "
+        f"that back each other up share the credit.{_largest(evaluation, MOST_PANELS)}",
         tables.drivers(evaluation),
     )
     return Section("Features", basis, [plate])

@@ -132,7 +132,7 @@ def drivers(evaluation: Evaluation) -> Table:
     return Table(
         "features",
         "The features that drive each class",
-        {"class": TEXT, "feature": TEXT, "log odds lost": NUMBER, "difference in SD": SIGNED},
+        {"class": TEXT, "feature": TEXT, "log odds gained": NUMBER, "difference in SD": SIGNED},
         [(one.class_name, one.feature, one.reliance, one.effect) for one in evaluation.drivers],
     )
 

@@ -133,7 +133,7 @@ class Driver(BaseModel):
 
     class_name: str
     feature: str
-    reliance: float = Field(description="Log odds lost when it is set to the other rows' mean.")
+    reliance: float = Field(description="Log odds gained from the others' mean to the class's.")
     effect: float = Field(description="The class's mean less the others', in standard deviations.")
 
 

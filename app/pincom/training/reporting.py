@@ -1,12 +1,12 @@
 """A version's report, from what it stores. No member is fitted again."""
 
 from pincom.artifacts.artifact import Artifact
+from pincom.datasets.stored import TrainingData
 from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.predictions import from_training, held_out_from_state
 from pincom.report.page import render_report
 from pincom.schemas.evaluation import Evaluation
 from pincom.scoring.state import from_state
-from pincom.training.stored import TrainingData
 
 
 def stored_evaluation(artifact: Artifact, precision: float = 0.9) -> Evaluation:
