@@ -1,0 +1,79 @@
+"""The worked examples run as they are written, and the manual names every flag and limit."""
+
+import re
+import shlex
+from pathlib import Path
+
+import anndata
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from pincom.cli import main
+from pincom.datasets import limits
+from tests.datasets.inputs import read
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+@pytest.fixture
+def follow(shared, tmp_path, monkeypatch):
+    """Run a page's commands beside the real files, and return what each of them said."""
+    for file in [*(shared / "formats").iterdir(), *(shared / "data").glob("*.g*")]:
+        (tmp_path / file.name).symlink_to(file)
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner(env={"PINCOM_HOME": str(tmp_path / "home")}, catch_exceptions=False)
+
+    def run(page):
+        lines = re.findall(r"^pincom (.*)", (DOCS / page).read_text(), re.MULTILINE)
+        results = [runner.invoke(main, shlex.split(line)) for line in lines]
+        assert [result.stderr for result in results if result.exit_code] == []
+        return [" ".join(result.output.split()) for result in results]
+
+    return run
+
+
+def test_gene_function(follow):
+    _, nci60, _, kidney, _ = follow("gene-function.md")
+    assert "890 labelled and 5,275 unlabelled" in nci60
+    assert "13 lie in several" in nci60
+    assert "Probes of one gene form a group" in kidney
+    assert len(read(Path("genes.xlsx"), ignore_columns="accepted")[1].rows) > 50
+    probes = pd.read_csv("probes.csv", index_col="id")
+    assert (len(probes), probes.loc["200002_at", "mapped_id"]) == (22_645, "RPL35")
+
+
+def test_tumour_subtype(follow):
+    _, _, inspected, trained, predicted = follow("tumour-subtype.md")
+    samples = pd.read_csv("samples.csv")
+    assert (samples["id"].str[:3] == samples["predicted_class"]).mean() > 0.9
+    assert "'phenotype'" in inspected
+    assert "counts per million" in trained
+    assert "Too little evidence" in trained
+    assert "Too little evidence" in predicted
+    lesions = pd.read_csv("lesions.csv")
+    assert (lesions["predicted_class"].count(), lesions["accepted"].sum()) == (12, 0)
+
+
+def test_cell_type(follow):
+    inspected, trained, _ = follow("cell-type.md")
+    assert "'bulk_labels'" in inspected
+    assert "values of `raw` were used" in trained
+    cells = anndata.read_h5ad("annotated.h5ad").obs.query("pincom_accepted")
+    assert len(cells) > 350
+    assert (cells["pincom_predicted_class"].astype(str) == cells["bulk_labels"]).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["train", "predict", "inspect", "demo"])
+def test_every_flag_is_in_the_manual(name):
+    documented = set(re.findall(r"--[a-z-]+", (DOCS / "commands.md").read_text()))
+    flags = {flag for option in main.get_command(None, name).params for flag in option.opts}
+    assert {flag for flag in flags if flag.startswith("--")} <= documented
+
+
+def test_every_limit_is_in_the_manual():
+    page = (DOCS / "limits.md").read_text()
+    for name in (name for name in vars(limits) if name.startswith("MAX_")):
+        value = getattr(limits, name)
+        spellings = [f"{value:,}", f"{value / 2**20:g} MiB", f"{value / 2**30:g} GiB"]
+        assert any(f" {spelling}" in page for spelling in spellings), name
