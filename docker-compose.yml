@@ -15,21 +15,25 @@ x-pincom: &pincom
   volumes:
     - store:/data
     - socket:/var/run/postgresql
-  depends_on:
-    database:
-      condition: service_healthy
 
 services:
   api:
     <<: *pincom
     command: [pincom, serve, --host, 0.0.0.0, --no-jobs]
     ports: ["127.0.0.1:8000:8000"]
+    depends_on:
+      database:
+        condition: service_healthy
 
   worker:
     <<: *pincom
     command: [pincom, worker]
     healthcheck:
       disable: true
+    # By then the API has set up the store's volume and compiled the kernels into it.
+    depends_on:
+      api:
+        condition: service_healthy
 
   # It has no network. Only containers that mount its socket reach it, so it needs no password.
   database:

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pincom.jobs import queue
-from pincom.schemas.options import BatchOptions
+from pincom.schemas.options import BatchOptions, TrainOptions
 from tests.harness import tables
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -29,11 +29,13 @@ def page(chromium, sqlite_deployment):
     assert elsewhere == []
 
 
-def try_out(page, path, file=None):
+def try_out(page, path, file=None, name=None):
     """Press Execute on a route's example as it stands, and return the server's response."""
     route = page.locator(".opblock-post", has=page.locator(f'[data-path="{path}"]'))
     route.locator(".opblock-summary-control").click()
     route.get_by_role("button", name="Try it out").click()
+    if name:
+        route.get_by_placeholder("name").fill(name)
     if file:
         chooser = route.locator('tr[data-property-name="file"] input[type=file]')
         chooser.set_input_files({"name": "cells.csv", "mimeType": "text/csv", "buffer": file})
@@ -46,12 +48,13 @@ def try_out(page, path, file=None):
 def test_the_examples_run_without_the_internet(page, sqlite_deployment):
     assert try_out(page, "/v1/models/{name}/predict").json()["predictions"][0]["predicted_class"]
     assert try_out(page, "/v2/models/{name}/infer").json()["model_name"] == "cells"
-    batch = try_out(page, "/v1/models/{name}/batches", tables.table(5))
-    assert batch.status == 202, batch.text()
-
-    with sqlite_deployment.registry.database.reading() as connection:
-        sent = queue.get(connection, batch.json()["id"]).parameters["options"]
-    assert BatchOptions(**sent).model_dump() == BatchOptions().model_dump()
+    for kind, options in {"batches": BatchOptions, "trainings": TrainOptions}.items():
+        name = "new" if kind == "trainings" else None
+        submitted = try_out(page, f"/v1/models/{{name}}/{kind}", tables.table(5), name)
+        assert submitted.status == 202, submitted.text()
+        with sqlite_deployment.registry.database.reading() as connection:
+            sent = queue.get(connection, submitted.json()["id"]).parameters["options"]
+        assert options(**sent).model_dump() == options().model_dump()
 
 
 def test_the_manual_lists_exactly_the_routes_there_are(site):

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.harness import tables
+from tests.harness.processes import wait_for
 
 
 def sheet(ids, labels):
@@ -33,6 +34,12 @@ def test_form_fields_are_the_options_of_the_command_line(site):
     lines = list(csv.DictReader(io.StringIO(site.api.result(job).decode()), delimiter="\t"))
     assert 0 < len(lines) < 60
     assert min(float(line["precision_level"]) for line in lines) >= 0.97
+
+
+def test_a_sweep_is_a_job_whose_result_is_json(site):
+    job = site.api.submit("/v1/models/cells/sweeps", tables.table(5))
+    assert b'"cell4"' in site.api.result(job)
+    assert site.api.job(job)["result"]["media_type"] == "application/json"
 
 
 def test_a_bad_file_fails_its_job_by_the_name_that_its_owner_gave_it(site):
@@ -80,6 +87,19 @@ def test_a_running_training_shows_progress_and_can_be_cancelled(site):
     assert site.api.job(running)["status"] == "cancelled"
     assert site.api.get("/v1/models/endless").status_code == 404
     assert running not in site.registry.store.names("jobs")
+
+
+def test_a_batch_cancelled_while_it_writes_leaves_no_file(site):
+    scratch = site.registry.store.scratch_root
+    header, _, rows = tables.table(1000).partition(b"\n")
+    copies = (rows.replace(b"cell", b"c%d-" % copy) for copy in range(400))
+    job = site.api.submit(
+        "/v1/models/cells/batches", b"".join([header, b"\n", *copies]), format="xlsx"
+    )
+    wait_for((scratch / job).exists)
+    site.api.post(f"/v1/jobs/{job}/cancel").raise_for_status()
+    wait_for(lambda: not (scratch / job).exists())
+    assert job not in site.registry.store.names("jobs")
 
 
 def test_true_labels_sent_back_show_the_precision_that_was_delivered(site):

@@ -55,7 +55,12 @@ class Api(httpx.Client):
         return self.get(f"/v1/jobs/{job_id}").raise_for_status().json()
 
     def wait(self, job_id, until=lambda job: job["status"] in ENDED):
-        return wait_for(lambda: until(job := self.job(job_id)) and job, f"job {job_id}")
+        def reached():
+            job = self.job(job_id)
+            assert until(job) or job["status"] not in ENDED, job
+            return until(job) and job
+
+        return wait_for(reached, f"job {job_id}")
 
     def done(self, job_id):
         job = self.wait(job_id)

@@ -52,6 +52,8 @@ def test_tritonclient_and_kserve_at_their_defaults_get_the_native_calls(site, pe
     assert "no model named 'tumours'" in facts["kserve error"]
 
 
+# PostgreSQL alone, as it refuses text and numbers that SQLite stores.
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(deployment, peers):
     deployment.add_model()
     deployment.add_model()

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pincom.api import openapi
 from pincom.api.failures import EXPECTED, error_response
 from pincom.api.gateway import Gateway
-from pincom.api.routes import jobs, models, predict, server, submissions
+from pincom.api.routes import jobs, models, predict, reports, server, submissions
 from pincom.api.service import Service
 from pincom.api.v2 import routes as v2
 from pincom.api.web import mount_page
@@ -45,7 +45,7 @@ def create_app(settings: Settings) -> Gateway:
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         form_limits={"max_files": 3, "max_fields": 1000, "max_part_size": 64 * 1024},
     )
-    for module in (predict, submissions, jobs, models, server):
+    for module in (predict, submissions, jobs, models, reports, server):
         app.include_router(module.router, responses=_errors(ErrorBody))
     app.include_router(v2.router, responses=_errors(InferenceError))
     mount_page(app)

@@ -53,7 +53,9 @@ def _leave_optional_fields_blank(form: Document) -> None:
     """Swagger UI would fill them with "string" and 0, and it sees no file inside `anyOf`."""
     for field in form["properties"].values():
         if "anyOf" in field:
-            field.update(field.pop("anyOf")[0], example="")
+            field.update(field.pop("anyOf")[0])
+            field.pop("minItems", None)
+            field["example"] = [] if field["type"] == "array" else ""
 
 
 def _add_examples(document: Document, model: LoadedModel) -> None:

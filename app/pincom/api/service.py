@@ -8,6 +8,7 @@ from fastapi import Depends, Path, Request
 
 from pincom.api.access import Access, require
 from pincom.api.metrics import Metrics
+from pincom.api.reports import Reports
 from pincom.errors import LimitError
 from pincom.prediction.cache import LoadedModel, ModelCache
 from pincom.registry.catalog import Registry
@@ -29,6 +30,7 @@ class Service:
         self.models = ModelCache(self.registry, settings.max_loaded_models)
         self.access = Access(self.registry.database, settings.require_key)
         self.metrics = Metrics(self.registry.database)
+        self.reports = Reports()
         self._scoring = CapacityLimiter(_SCORING_THREADS)
 
     async def model(self, reference: str) -> LoadedModel:

@@ -1,5 +1,6 @@
 """Folders of files under keys that pincom makes up, on a disk or behind fsspec."""
 
+import copy
 import os
 import secrets
 import shutil
@@ -7,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, Self, cast
 
 from pincom.errors import UnavailableError
 from pincom.settings import Settings
@@ -42,12 +43,21 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._scratch = root / "scratch"
+        self.scratch_root = root / "scratch"
+
+    def working_for(self, job_id: str) -> Self:
+        """This store, with all unfinished files in one folder that `tidy_after` removes."""
+        store = copy.copy(self)
+        store.scratch_root = self.scratch_root / job_id
+        return store
+
+    def tidy_after(self, job_id: str) -> None:
+        shutil.rmtree(self.scratch_root / job_id, ignore_errors=True)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty local folder, gone after the block."""
-        folder = self._scratch / new_id()
+        folder = self.scratch_root / new_id()
         try:
             with self._explained():
                 folder.mkdir(parents=True)
@@ -83,7 +93,7 @@ class Store:
 
     def clear_scratch(self, before: float) -> None:
         """Remove what killed processes left half-written."""
-        for folder in self._scratch.glob("*"):
+        for folder in self.scratch_root.glob("*"):
             if made_before(folder.name, before):
                 shutil.rmtree(folder, ignore_errors=True)
 
@@ -125,13 +135,13 @@ class RemoteStore(Store):
             self._failures = (OSError, BotoCoreError)
 
     def fetch(self, key: str) -> Path:
-        copy = self._root / key
-        if not copy.exists():
+        local = self._root / key
+        if not local.exists():
             with self.scratch() as folder, suppress(FileNotFoundError):
-                self._files.get_file(f"{self._prefix}/{key}", str(folder / copy.name))
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                (folder / copy.name).rename(copy)
-        return copy
+                self._files.get_file(f"{self._prefix}/{key}", str(folder / local.name))
+                local.parent.mkdir(parents=True, exist_ok=True)
+                (folder / local.name).rename(local)
+        return local
 
     def forget(self, key: str) -> None:
         super().remove(key)

@@ -1,5 +1,6 @@
 """`pincom serve`."""
 
+import gc
 import ipaddress
 import os
 import signal
@@ -131,4 +132,7 @@ def _application(settings: "Settings") -> "ASGIApp":
     configure_logging(settings.log_level)
     # An orphan would keep the port from the server that replaces a killed one.
     when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    return create_app(settings)
+    app = create_app(settings)
+    # Without this, a full collection walks every imported module, and stalls the requests.
+    gc.freeze()
+    return app

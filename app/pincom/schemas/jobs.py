@@ -9,8 +9,12 @@ from pincom.schemas.checks import Comparison, DeliveredPrecision
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.summary import BatchSummary
 
-JobKind = Literal["batch", "training", "refit", "inspection", "comparison", "feedback"]
+JobKind = Literal[
+    "batch", "sweep", "training", "refit", "evaluation", "inspection", "comparison", "feedback"
+]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+REPORT_FILE = "report.html"
 
 
 class ResultFile(BaseModel):

@@ -1,7 +1,6 @@
 """A worker: its slots, and the sweep that removes what has expired."""
 
 import logging
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -51,7 +50,7 @@ def sweep(settings: Settings, registry: Registry) -> None:
         # A young folder without a row may be an upload that is about to be queued.
         if name not in remaining and made_before(name, now - retention):
             store.remove(f"jobs/{name}")
-    store.clear_scratch(before=time.time() - settings.job_timeout_hours * 3600)
+    store.clear_scratch(before=now - settings.job_attempts * settings.job_timeout_hours * 3600)
 
 
 def _sweep_often(settings: Settings, registry: Registry, shutdown: Shutdown) -> None:

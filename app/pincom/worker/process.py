@@ -90,8 +90,8 @@ def _serve(pipe: Connection, settings: Settings) -> None:
     # Predictions on the same machine go first.
     os.nice(_NICENESS)
     configure_logging(settings.log_level)
-    # Imported here, as the parent may be a server that has no use for scikit-learn.
-    from pincom.worker.tasks import run_task
+    # Imported here, as the parent has no use for the scorer.
+    from pincom.worker.dispatch import run_task
 
     with suppress(EOFError, OSError):
         while True:

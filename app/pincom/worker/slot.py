@@ -62,6 +62,7 @@ class Slot:
                 return _POLL_SECONDS
             _log("job started", job, attempt=job.attempts)
             self._settle(job, self._attend(job))
+            self._tidy(job)
         except UnavailableError as error:
             logger.warning("worker is waiting", extra=fields(code=error.code))
             return _RETRY_SECONDS
@@ -127,17 +128,24 @@ class Slot:
             _log("job broken off", job)
         elif self._persist(lambda connection: queue.fail(connection, job, ending)):
             _log("job failed", job, code=ending.code)
-            self._store.remove(job.folder)
 
     def _finish(self, job: Job, done: Done) -> None:
         if self._persist(lambda connection: record(connection, job, done)):
             _log("job done", job)
-            self._store.remove(job.input_folder)
             return
         _log("job outcome discarded", job)
         self._store.remove(job.output_folder)
         if done.new_version is not None:
             self._store.remove(done.new_version.artifact_key)
+
+    def _tidy(self, job: Job) -> None:
+        """Once the job has ended, keep only its result. Until then another attempt may be on."""
+        with self._database.reading() as connection:
+            status = queue.get(connection, job.id).status
+        if status not in ("queued", "running"):
+            self._store.tidy_after(job.id)
+            self._store.forget(job.folder)
+            self._store.remove(job.input_folder if status == "done" else job.folder)
 
     def _persist(self, change: Callable[[Connection], bool]) -> bool:
         """Commit `change`, waiting for the database for as long as this worker lives."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.datastructures import UploadFile as ReceivedFile
 
 from pincom.api.access import require
@@ -15,6 +15,7 @@ from pincom.artifacts.store import new_id
 from pincom.errors import BusyError, ConflictError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
+from pincom.schemas.evaluation import EvaluateOptions
 from pincom.schemas.jobs import JobKind, JobStatus
 from pincom.schemas.models import check_name
 from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
@@ -29,6 +30,14 @@ class _Matrix(BaseModel):
     file: UploadFile = Field(description="The matrix, in any format that pincom reads.")
     id_map: UploadFile | None = Field(None, description="A table from its ids to other ids.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_lists_are_unset(cls, fields: Any) -> Any:
+        """FastAPI treats other blank fields so, and forms send every field that they show."""
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value != [""]}
+
 
 class _LabelledMatrix(_Matrix):
     labels: UploadFile | None = Field(
@@ -41,6 +50,10 @@ class BatchForm(BatchOptions, _Matrix):
 
 
 class TrainingForm(TrainOptions, _LabelledMatrix):
+    pass
+
+
+class EvaluationForm(EvaluateOptions, _LabelledMatrix):
     pass
 
 
@@ -107,6 +120,12 @@ def submit_batch(name: Reference, form: Annotated[BatchForm, Multipart], jobs: J
     return jobs.submit_for("batch", form, name)
 
 
+@router.post("/v1/models/{name}/sweeps", status_code=202)
+def submit_sweep(name: Reference, form: Annotated[BatchForm, Multipart], jobs: Jobs) -> JobStatus:
+    """Classify a file for every precision at once: the JSON behind the web page's slider."""
+    return jobs.submit_for("sweep", form, name)
+
+
 @router.post("/v1/models/{name}/trainings", status_code=202)
 def submit_training(
     name: Name, form: Annotated[TrainingForm, Multipart], jobs: Jobs, caller: Trainer
@@ -123,6 +142,22 @@ def submit_refit(name: Reference, jobs: Jobs, caller: Trainer, promote: bool = F
     if promote:
         require(caller, "admin")
     return jobs.submit_for("refit", RefitOptions(promote=promote), name)
+
+
+@router.post("/v1/evaluations", status_code=202)
+def submit_evaluation(
+    form: Annotated[EvaluationForm, Multipart], jobs: Jobs, _: Trainer
+) -> JobStatus:
+    """Judge a way of training by double cross-validation. The job has a result and a report."""
+    return jobs.submit("evaluation", form, None, None)
+
+
+@router.post("/v1/models/{name}/evaluations", status_code=202)
+def submit_model_evaluation(
+    name: Reference, form: Annotated[EvaluationForm, Multipart], jobs: Jobs, _: Trainer
+) -> JobStatus:
+    """Judge a version on a labelled table. The job has a result and a report."""
+    return jobs.submit_for("evaluation", form, name)
 
 
 @router.post("/v1/models/{name}/comparisons", status_code=202)

@@ -1,0 +1,25 @@
+"""From a job's kind to the code that does it."""
+
+from collections.abc import Callable
+
+from pincom.jobs.queue import Job
+from pincom.registry.catalog import Registry
+from pincom.settings import Settings
+from pincom.worker import predicting
+from pincom.worker.outcome import Done
+from pincom.worker.task import Progress, Task
+
+
+def run_task(job: Job, settings: Settings, progress: Progress) -> Done:
+    with Registry.open(settings) as registry:
+        registry.store = registry.store.working_for(job.id)
+        return _doer(job.kind)(Task(job, settings, registry, progress))
+
+
+def _doer(kind: str) -> Callable[[Task], Done]:
+    if kind in predicting.TASKS:
+        return predicting.TASKS[kind]
+    # A process that only ever runs batches is spared scikit-learn's start-up and memory.
+    from pincom.worker import fitting
+
+    return fitting.TASKS[kind]
