@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from pincom.scoring.panel import BLOCK_ROWS, Member, Opinions, Panel
 
 # Means, spreads and feature weights are learnt from a sample of about this many values.
 _SAMPLED_VALUES, _LEAST_SAMPLED_ROWS = 8_000_000, 1000
-# A stranger may be far off in the features that tell the classes apart, or in all the others.
-_GUARD_VIEWS = (GUARD_VIEW, replace(GUARD_VIEW, emphasis=0.0))
+# A stranger is mostly far off in the features that tell the classes apart. The second view, which
+# counts for less, catches one that is far off in all the others.
+_GUARD_VIEWS = {GUARD_VIEW: 0.3, replace(GUARD_VIEW, emphasis=0.0): 0.2}
 
 
 def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
@@ -50,8 +52,15 @@ def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
             seen[recipe.view] = see(recipe.view, places)
         members.append(fit_member(name, recipe.learn, recipe.view, seen[recipe.view], y, groups))
     one, other = (
-        fit_member("guard", fit_centroids, p, see(p, places[sampled]), y[sampled], groups[sampled])
-        for p in _GUARD_VIEWS
+        fit_member(
+            "guard",
+            partial(fit_centroids, spread=spread),
+            plan,
+            transform(views[plans.index(plan)], sample),
+            y[sampled],
+            groups[sampled],
+        )
+        for plan, spread in _GUARD_VIEWS.items()
     )
     background = None
     if extra := len(study.background):

@@ -14,7 +14,6 @@ MOST_NEIGHBOUR_ROWS = 10_000
 _MOST_TUNING_ROWS = 600
 _PENALTIES = (0.02, 0.15, 0.6)
 _CHUNK_ROWS = 4096
-_DISTANCE_SPREAD = 0.3
 
 
 def pairwise_squared(a: Floats, b: Floats) -> Floats:
@@ -94,12 +93,13 @@ def fit_neighbours(task: Task, count: int, by_cosine: bool) -> Neighbours:
     return Neighbours(Points.of(task.x), task.y, task.n_classes, min(count, len(task.y)), by_cosine)
 
 
-def fit_centroids(task: Task) -> Centroids:
+def fit_centroids(task: Task, spread: float) -> Centroids:
+    """The training rows' distances get a mean of about 1 and a deviation of `spread`."""
     sizes = task.class_sizes
     centres = task.indicators.T @ task.x / sizes[:, None]
     squared = ((task.x - centres[task.y]) ** 2).sum(axis=1)
     # Three rows' worth of the overall spread steadies that of a small class.
     usual = (np.bincount(task.y, squared) + 3 * squared.mean()) / (sizes + 2)
     usual = np.maximum(usual, 1e-12)
-    spread = max(np.std(squared / usual[task.y]), np.sqrt(2 / task.x.shape[1]))
-    return Centroids(Points.of(centres), usual, float(_DISTANCE_SPREAD / spread))
+    found = max(np.std(squared / usual[task.y]), np.sqrt(2 / task.x.shape[1]))
+    return Centroids(Points.of(centres), usual, float(spread / found))

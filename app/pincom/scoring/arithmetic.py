@@ -31,13 +31,37 @@ def exp(x: float) -> float:
     return series * np.int64(power).view(np.float64)
 
 
+@step
+def _affine_of_row(x: Floats, row: int, weights: Floats, bias: Floats, sums: Floats) -> None:
+    """The same chains as for a tile of rows, with the vectors running across the outputs."""
+    inputs, outputs = weights.shape
+    if outputs < _ROWS:
+        for output in range(outputs):
+            sums[output] = bias[output]
+        for j in range(inputs):
+            for output in range(outputs):
+                sums[output] += x[j, row] * weights[j, output]
+        return
+    last = outputs - _ROWS
+    for start in range(0, outputs, 2 * _ROWS):
+        # The last vectors overlap those before, and write the same values again.
+        a, b = min(start, last), min(start + _ROWS, last)
+        sum_a, sum_b = load(bias, a), load(bias, b)
+        for j in range(inputs):
+            value = repeat(x[j, row])
+            sum_a = multiply_add(value, load(weights, j * outputs + a), sum_a)
+            sum_b = multiply_add(value, load(weights, j * outputs + b), sum_b)
+        store(sums, a, sum_a)
+        store(sums, b, sum_b)
+
+
 @kernel
 def affine_into(x: Matrix, weights: Matrix, bias: Vector, out: WritableMatrix) -> None:
     """Write `weights.T @ x + bias` to `out`, of shape (outputs, rows)."""
     inputs, rows = x.shape
     outputs = len(bias)
     tiled = rows - rows % _ROWS
-    for a in range(0, outputs, 4):
+    for a in range(0, outputs if tiled else 0, 4):
         # Past the last output the tile repeats it, which is cheaper than a second loop.
         b, c, d = min(a + 1, outputs - 1), min(a + 2, outputs - 1), min(a + 3, outputs - 1)
         for row in range(0, tiled, _ROWS):
@@ -53,14 +77,14 @@ def affine_into(x: Matrix, weights: Matrix, bias: Vector, out: WritableMatrix) -
             store(out, b * rows + row, sum_b)
             store(out, c * rows + row, sum_c)
             store(out, d * rows + row, sum_d)
-    for row in range(tiled, rows):
-        sums = bias.copy()
-        for j in range(inputs):
-            value = x[j, row]
+    if rows == 1:
+        _affine_of_row(x, 0, weights, bias, out.ravel())
+    elif tiled < rows:
+        sums = np.empty(outputs)
+        for row in range(tiled, rows):
+            _affine_of_row(x, row, weights, bias, sums)
             for output in range(outputs):
-                sums[output] += value * weights[j, output]
-        for output in range(outputs):
-            out[output, row] = sums[output]
+                out[output, row] = sums[output]
 
 
 @kernel

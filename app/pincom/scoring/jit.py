@@ -1,11 +1,13 @@
 """Compile array loops with numba, once, for the types in their annotations."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 from pincom.arrays import Bools, Floats, Ints
@@ -22,6 +24,7 @@ Vector = Annotated[Floats, _readable(types.float64, 1)]
 Matrix = Annotated[Floats, _readable(types.float64, 2)]
 Stack = Annotated[Floats, _readable(types.float64, 3)]
 Indices = Annotated[Ints, _readable(types.int64, 1)]
+IndexMatrix = Annotated[Ints, _readable(types.int64, 2)]
 Flags = Annotated[Bools, _readable(types.boolean, 1)]
 ByteMatrix = Annotated[NDArray[np.uint8], _readable(types.uint8, 2)]
 ShortMatrix = Annotated[NDArray[np.uint16], _readable(types.uint16, 2)]
@@ -41,10 +44,32 @@ def kernel(function: Function) -> Function:
         for name, hint in hints.items()
         if name != "return"
     )
-    try:
-        return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found no folder that it may write its cache to
-        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # raised when there is no folder that the cache may be written to
+        compiled.enable_caching()
+        _skip_the_compiler_when_cached(compiled)
+    compiled.compile(signature)
+    compiled.disable_compile()
+    return cast(Function, compiled)
+
+
+def _skip_the_compiler_when_cached(compiled: Any) -> None:
+    """Before it looks in its cache numba imports its whole compiler, and SciPy with it.
+
+    That is half of a short command's time, and cached code needs only numba's runtime. The hook
+    is private, so without it loading is merely slower. A kernel that calls one of NumPy's
+    reductions or sorts would bring SciPy back, so the scorer's kernels loop instead.
+    """
+    cache = getattr(compiled, "_cache", None)
+    if cache is None or not hasattr(cache, "_load_overload"):
+        return
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load
 
 
 def step(function: Function) -> Function:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.scoring.jit import Matrix, kernel
+from pincom.scoring.jit import IndexMatrix, Matrix, WritableMatrix, kernel
 
 Method = Literal["none", "log2", "asinh", "cpm", "zscore", "rank", "unit"]
 
@@ -71,17 +71,22 @@ def _divided(values: Floats, divisor: Floats) -> Floats:
     return np.asarray(values / np.where(divisor > 0, divisor, 1))
 
 
-@kernel
-def _quantile_ranks(values: Matrix) -> Floats:
+def _quantile_ranks(values: Floats) -> Floats:
     """Each value's rank among the present values of its row, in (0, 1); ties share the mean."""
     out = np.full(values.shape, np.nan)
-    for row in range(len(values)):
-        present = np.flatnonzero(~np.isnan(values[row]))
-        order = present[np.argsort(values[row][present])]
-        first = 0
-        for last in range(1, len(order) + 1):
-            if last == len(order) or values[row, order[last]] != values[row, order[first]]:
-                for tied in range(first, last):
-                    out[row, order[tied]] = (first + last) / (2 * len(order))
-                first = last
+    _fill_ranks(values, np.argsort(values, axis=1), out)
     return out
+
+
+@kernel
+def _fill_ranks(values: Matrix, orders: IndexMatrix, out: WritableMatrix) -> None:
+    for row in range(len(values)):
+        order, present = orders[row], values.shape[1]
+        while present and np.isnan(values[row, order[present - 1]]):  # these sort last
+            present -= 1
+        first = 0
+        for last in range(1, present + 1):
+            if last == present or values[row, order[last]] != values[row, order[first]]:
+                for tied in range(first, last):
+                    out[row, order[tied]] = (first + last) / (2 * present)
+                first = last

@@ -68,7 +68,7 @@ class Neighbours:
 class Centroids:
     """Squared distance to each class's centre, scaled so that 1 is usual in that class.
 
-    `stretch` gives the distances of every view the same spread around 1, so they can be compared.
+    `stretch` sets their spread around 1, so that the distances of two views can be compared.
     """
 
     gives_scores: ClassVar[bool] = False

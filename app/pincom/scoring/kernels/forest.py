@@ -13,6 +13,8 @@ from pincom.scoring.lanes import VECTOR_BYTES, choose, load, repeat, store
 N_EDGES = 255
 FEATURE, LIMIT, LEFT, RIGHT = range(4)
 _WALKED_TOGETHER = 1024
+_ZERO, _ONE, _ROOT_SHIFT, _ROW_SHIFT = map(np.uint64, (0, 1, 16, 42))
+_PLACE_MASK, _ROOT_MASK = map(np.uint64, (2**16 - 1, 2**26 - 1))
 # One split of a full vector of rows costs about as much as this many steps of a walk.
 _STEPS_PER_SPLIT = 1.5
 
@@ -47,9 +49,9 @@ class Forest:
 def to_bins(x: Matrix, edges: Matrix) -> NDArray[np.uint8]:
     """How many of its feature's edges lie below each value, taken as float32 like scikit-learn."""
     bins = np.zeros(x.shape, np.uint8)
-    for j in range(len(x)):
-        # One halving step at a time for all rows, so that the look-ups overlap.
-        for half in (128, 64, 32, 16, 8, 4, 2, 1):
+    # One halving step at a time for all values, so that the look-ups overlap.
+    for half in (128, 64, 32, 16, 8, 4, 2, 1):
+        for j in range(len(x)):
             for row in range(x.shape[1]):
                 edge = edges[j, bins[j, row] + (half - 1)]
                 bins[j, row] += half * (edge < np.float32(x[j, row]))
@@ -60,32 +62,35 @@ def to_bins(x: Matrix, edges: Matrix) -> NDArray[np.uint8]:
 def vote_by_walk(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_classes: int) -> Floats:
     """Walk many (tree, row) pairs a level at a time, without branches. Best for few rows."""
     rows, trees = bins.shape[1], len(starts) - 1
-    votes = np.zeros((n_classes + 1, rows))  # the last line absorbs unfinished steps
-    together = max(1, _WALKED_TOGETHER // rows)
-    walkers = np.empty((together * rows, 3), np.uint32)
-    finished = np.empty((together * rows + 1, 2), np.uint32)
+    votes = np.zeros((n_classes, rows))
+    together = min(trees, max(1, _WALKED_TOGETHER // rows))
+    # A walker is three numbers in one: its row, its tree's first split, and where it stands.
+    walkers = np.empty(together * rows, np.uint64)
+    finished = np.empty(together * rows + 1, np.uint64)
+    classes = np.uint64(n_classes)
     for first in range(0, trees, together):
-        walking = done = 0
+        walking = done = _ZERO
         for tree in range(first, min(first + together, trees)):
             for row in range(rows):
-                walkers[walking, 0] = walkers[walking, 1] = starts[tree]
-                walkers[walking, 2] = row
-                walking += 1
+                walkers[walking] = (row << _ROW_SHIFT) | (starts[tree] << _ROOT_SHIFT) | n_classes
+                walking += _ONE
         while walking:
-            kept = 0
+            # Stepping and sifting are separate loops, so that no look-up waits for another.
             for i in range(walking):
-                at, root, lane = walkers[i, 0], walkers[i, 1], walkers[i, 2]
-                goes_right = bins[splits[at, FEATURE], lane] > splits[at, LIMIT]
-                child = splits[at, LEFT + goes_right]
-                walkers[kept, 0] = root + child - n_classes
-                walkers[kept, 1], walkers[kept, 2] = root, lane
-                finished[done, 0], finished[done, 1] = child, lane
-                kept += child >= n_classes
-                done += child < n_classes
+                walker = walkers[i]
+                at = (walker >> _ROOT_SHIFT & _ROOT_MASK) + (walker & _PLACE_MASK) - classes
+                goes_right = bins[splits[at, FEATURE], walker >> _ROW_SHIFT] > splits[at, LIMIT]
+                walkers[i] = walker & ~_PLACE_MASK | splits[at, LEFT + goes_right]
+            kept = _ZERO
+            for i in range(walking):
+                walker = walkers[kept] = finished[done] = walkers[i]
+                arrived = np.uint64(walker & _PLACE_MASK < classes)
+                kept += _ONE - arrived
+                done += arrived
             walking = kept
         for i in range(done):
-            votes[finished[i, 0], finished[i, 1]] += 1
-    return votes[:n_classes] / trees
+            votes[finished[i] & _PLACE_MASK, finished[i] >> _ROW_SHIFT] += 1
+    return votes / trees
 
 
 @kernel

@@ -101,10 +101,12 @@ def _couple(sums: Stack, slopes: Vector, offsets: Vector) -> Floats:
         for i in range(classes):
             for row in range(rows):
                 error[row] = max(error[row], abs(qp[i, row] - change[row]))
+        moving = 0.0
         for row in range(rows):
             # A row that has converged stands still while the others go on.
             error[row] = 1.0 if error[row] >= total[row] * 0.005 / classes else 0.0
-        if not error.any():
+            moving += error[row]
+        if not moving:
             break
         for i in range(classes):
             for row in range(rows):
