@@ -19,10 +19,10 @@ from pincom.scoring.calls import Calls, decide
 from pincom.scoring.scorer import Scores
 from pincom.scoring.tally import Tally
 
-PRECISIONS = [percent / 100 for percent in range(20, 100)]
+PRECISIONS = [percent / 100 for percent in range(50, 100)]
 # A browser must hold the result as one string.
 MAX_ROWS = 500_000
-_DECIMALS = 4
+_DECIMALS = 6
 
 
 def sweep_file(

@@ -8,6 +8,11 @@ export class ApiError extends Error {
     super(message);
     Object.assign(this, { code, status });
   }
+
+  /** Whether the same request may work later. */
+  get passing() {
+    return this.code === "no_answer" || this.status === 429 || this.status >= 502;
+  }
 }
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;

@@ -6,6 +6,14 @@ export const ORIENTATION = {
   choices: [["", "rows or columns, as detected"], ["false", "rows"], ["true", "columns"]],
 };
 
+// For where there is no slider.
+export const PRECISION = {
+  name: "precision",
+  label: "Precision",
+  choices: [99, 95, 90, 80, 70, 60, 50].map((asked) => [asked / 100, `${asked}%`]),
+  chosen: ["0.9"],
+};
+
 export const READING = [
   { name: "id_column", label: "Column of ids", placeholder: "id, or the first" },
   { name: "ignore_columns", label: "Columns to ignore", placeholder: "names, with commas" },
@@ -74,9 +82,8 @@ export const METHOD = [
     name: "unlabelled",
     label: "Use unlabelled rows",
     choices: [
-      ["", "in the default way"],
-      ["reference", "for a lower bound"],
-      ["background", "as a class never called"],
+      ["", "as background, never called"],
+      ["reference", "as reference only"],
       ["ignore", "not at all"],
     ],
   },

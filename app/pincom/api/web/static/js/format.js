@@ -3,6 +3,12 @@
 export const NONE = "–";
 
 const grouped = new Intl.NumberFormat("en");
+const measured = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+  useGrouping: false,
+});
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 export const count = (number) => grouped.format(number);
@@ -22,7 +28,7 @@ export const score = (value) => (value == null ? NONE : value.toFixed(3));
 /** An expected number of rows, which needs a decimal only while it is small. */
 export const expected = (rows) => (rows < 99.95 ? rows.toFixed(1) : count(Math.round(rows)));
 
-export const measurement = (value) => (value == null ? NONE : String(Number(value.toPrecision(4))));
+export const measurement = (value) => (value == null ? NONE : measured.format(value));
 
 export const date = (iso) => dates.format(new Date(iso));
 

@@ -41,8 +41,7 @@ export async function follow(id, { signal, report }) {
     let failures = 0;
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.3, LONGEST_PAUSE_MS)) {
       const job = await get(`v1/jobs/${id}`, { signal }).catch((error) => {
-        const passing = error.code === "no_answer" || error.status >= 502;
-        if (!passing || ++failures > MOST_FAILED_POLLS) throw error;
+        if (!error.passing || ++failures > MOST_FAILED_POLLS) throw error;
       });
       if (job?.status === "done") return job;
       if (job?.finished_at) throw new ApiError(job.error ?? "The job was cancelled.", job.code);

@@ -15,7 +15,7 @@ const COLUMNS = [
   { label: "Id", values: (sweep) => sweep.id },
   { label: "Class", values: (sweep) => sweep.predicted_class },
   { label: "Confidence", values: (sweep) => sweep.confidence, numeric: true },
-  { label: "Holds up to", values: (_, state) => state.levels, numeric: true },
+  { label: "Precision level", values: (_, state) => state.levels, numeric: true },
 ];
 
 export function callsTable(sweep, colourOf, download, onClassShown) {

@@ -25,11 +25,11 @@ export function classTable(sweep, model, colourOf, onChoose) {
       const share = bar(accepted / rows, colourOf(name));
       share.style.width = `${Math.max((100 * rows) / largest, 8)}%`;
       fill(calls, h("span", count(accepted), h("span.hint", ` / ${count(rows)}`)), share);
-      fill(errors, expectedErrors(summary), bound != null && h("small", `at most ${mostErrors(summary)}`));
+      fill(errors, expectedErrors(summary), bound != null && h("small", h("b", `at most ${mostErrors(summary)}`)));
       if (per_class && reachable.get(name) < precision) {
         fill(right, h("small", `reaches ${percent(reachable.get(name), 0)}`));
       } else {
-        fill(right, percent(estimated_precision), bound != null && h("small", `at least ${percent(bound)}`));
+        fill(right, percent(estimated_precision), bound != null && h("small", h("b", `at least ${percent(bound)}`)));
       }
     }
   }
@@ -43,7 +43,7 @@ export function classTable(sweep, model, colourOf, onChoose) {
   const rows = lines.map(({ choice, cells }) => [choice, ...cells]);
   const element = h(
     "section.card.by-class",
-    h("h2", "By class"),
+    h("div.inline", h("h2", "By class"), h("span.hint", "with the errors and precision to expect")),
     table("By class", ["Class", "Accepted", "#Errors", "#Precision"], rows),
   );
   return { element, update, mark };

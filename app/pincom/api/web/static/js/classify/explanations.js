@@ -21,7 +21,7 @@ export function explanations(sweep, { stop, stops, per_class }, ask) {
   } else if (per_class) {
     box.append(go("Keep the precision over all calls instead", { per_class: false }));
   } else {
-    box.append(h("p", `Nor at any other precision. ${countReasons(sweep.reason)}.`));
+    box.append(h("p", `Nor at any other precision on the slider. ${countReasons(sweep.reason)}.`));
   }
   return box;
 }

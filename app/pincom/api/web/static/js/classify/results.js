@@ -19,7 +19,7 @@ export function resultsView(batch, asked, scope) {
   const { sweep, model } = batch;
   const colourOf = palette(model.classes);
   const slider = precisionSlider(sweep.overall.stops, ask);
-  const download = downloadControl(batch, asked);
+  const download = downloadControl(batch, () => asked);
   const calls = callsTable(sweep, colourOf, download, (name) => classes.mark(name));
   const classes = classTable(sweep, model, colourOf, calls.showClass);
   const check = checkCard(batch, asked);

@@ -3,13 +3,14 @@
 import { fill, h, svg } from "../dom.js";
 import { percent } from "../format.js";
 
-const TICK_EVERY = 10;
+const TICK_EVERY = 5;
 
 const hundredths = (share) => Math.round(share * 100);
 
 export function precisionSlider(allStops, ask) {
   const [min, max] = [allStops[0], allStops.at(-1)].map((stop) => hundredths(stop.precision));
   const across = (share) => Math.min(Math.max((share * 100 - min) / (max - min), 0), 1) * 100;
+  const most = Math.max(allStops[0].summary.accepted, 1);
   const range = h("input", {
     type: "range",
     id: "precision",
@@ -34,9 +35,7 @@ export function precisionSlider(allStops, ask) {
     range.ariaValueText = value.textContent = percent(precision, 0);
     perClass.checked = per_class;
     limit.textContent = `${per_class ? "The best class" : "This model"} can promise up to ${percent(reachable)}`;
-    const line = stops.map(
-      (stop) => `${across(stop.precision)},${100 - (96 * stop.summary.accepted) / stop.summary.rows}`,
-    );
+    const line = stops.map((stop) => `${across(stop.precision)},${100 - (96 * stop.summary.accepted) / most}`);
     const [here, beyond] = [across(precision), across(reachable)];
     fill(
       chart,

@@ -1,5 +1,6 @@
 // The headline figures of a batch at one precision.
 
+import { h } from "../dom.js";
 import { NONE, count, expected, percent, plural } from "../format.js";
 import { tile } from "../widgets/figures.js";
 
@@ -21,13 +22,13 @@ export function totals(summary) {
       "Expected errors",
       expectedErrors(summary),
       bounded ? IF_TRAINED : "among the accepted calls",
-      bounded && `at most ${mostErrors(summary)} otherwise`,
+      bounded && h("b", `at most ${mostErrors(summary)} in any case`),
     ),
     tile(
       "Estimated precision",
       percent(estimated_precision),
       IF_TRAINED,
-      bounded && `at least ${percent(bound)} otherwise`,
+      bounded && h("b", `at least ${percent(bound)} in any case`),
     ),
   ];
 }

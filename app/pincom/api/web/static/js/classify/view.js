@@ -7,6 +7,7 @@ import { fetchResult, runJob } from "../jobs.js";
 import { activity } from "../widgets/activity.js";
 import { dropzone } from "../widgets/dropzone.js";
 import { folded, optionsGrid } from "../widgets/options.js";
+import { downloadOnly } from "./download.js";
 import { modelPicker } from "./model-picker.js";
 import { resultsView } from "./results.js";
 import { welcome } from "./welcome.js";
@@ -38,24 +39,23 @@ export function classifyView() {
   const asked = { precision: 0.9, per_class: false };
   let demoCells = null;
 
-  function show(view) {
-    element.classList.toggle("has-results", view !== null);
-    fill(results, view);
-  }
-
   function classify() {
-    show(null);
+    fill(results);
+    element.classList.toggle("has-file", data.file !== null);
     if (!data.file) return scoring.stop();
+    const reference = picker.reference();
     const fields = { file: data.file, ...options.values() };
     scoring.start(async (run) => {
-      const job = await runJob(`${modelPath(picker.reference())}/sweeps`, fields, run);
-      const reference = `${job.model}@${job.version}`;
+      const job = await runJob(`${modelPath(reference)}/sweeps`, fields, run).catch((error) => {
+        if (error.code === "too_many_to_explore") fill(results, downloadOnly({ reference, fields }));
+        throw error;
+      });
       const [model, result] = await Promise.all([get(modelPath(reference), run), fetchResult(job, run)]);
       const sweep = JSON.parse(await result.text());
       run.signal.throwIfAborted();
       const truth = fields.file === demoCells ? demoCells : null;
-      show(resultsView({ sweep, model, reference, fields, truth }, asked, element));
-      // The demo's button has just gone, and with it the keyboard's place.
+      fill(results, resultsView({ sweep, model, reference, fields, truth }, asked, element));
+      // The demo's button has gone, and with it the keyboard's place.
       if (truth) results.querySelector("[type=range]").focus({ preventScroll: true });
     });
   }

@@ -1,4 +1,4 @@
-// What a first visitor reads, until there are results to read instead.
+// What a first visitor reads, until they have chosen a file.
 
 import { h } from "../dom.js";
 
@@ -11,8 +11,12 @@ const STEPS = [
 export function welcome() {
   const heading = h(
     "header.welcome",
-    h("h1", "Classify at the precision you ask for"),
-    h("p", "Calls on cells, tumours and genes, with the number of errors to expect."),
+    h(
+      "div",
+      h("h1", "Classify at the precision you ask for"),
+      h("p", "Cell types, tumour subtypes and gene functions from expression data, with the number of errors to expect."),
+    ),
+    h("img", { src: "static/clusters.svg", alt: "" }),
   );
   const steps = h("ol.welcome.steps", STEPS.map(([title, text]) => h("li", h("h2", title), h("p", text))));
   return { heading, steps };

@@ -5,10 +5,11 @@ import { fill, h } from "../dom.js";
 import { NONE, percent } from "../format.js";
 import { may } from "../session.js";
 import { loaded } from "../widgets/activity.js";
-import { table } from "../widgets/figures.js";
+import { bar, table } from "../widgets/figures.js";
 import { offer } from "../widgets/options.js";
-import { acceptanceChart } from "./chart.js";
 import { dryRun } from "./dry-run.js";
+
+const COLOURS = ["var(--accent)", "var(--amber)"];
 
 export function comparisonCard(active) {
   const others = active.versions.filter((one) => !one.active).map((one) => one.version);
@@ -21,7 +22,7 @@ export function comparisonCard(active) {
     const parts = async () => {
       const pair = [active, await get(modelPath(reference))];
       return [
-        h("div.pair", acceptanceChart(pair), reachTable(pair)),
+        h("div.pair", acceptanceTable(pair), reachTable(pair)),
         h("p.hint", "Each version was measured on its own held-out training rows, which may differ."),
         may("train") && dryRun(reference),
       ];
@@ -32,6 +33,16 @@ export function comparisonCard(active) {
   compare();
   const title = h("h2", `Compare the active version ${active.version} with`);
   return h("section.card.stack", h("div.inline", title, choice), content);
+}
+
+function acceptanceTable(pair) {
+  const share = ({ card }, precision) => card.expected_calls.find((one) => one.precision === precision)?.accepted_share;
+  const lines = pair[0].card.expected_calls.map(({ precision }) => [
+    percent(precision, 0),
+    ...pair.map((model, at) => [percent(share(model, precision)), bar(share(model, precision) ?? 0, COLOURS[at])]),
+  ]);
+  const headings = ["Precision asked", ...pair.map(({ version }) => `Version ${version}`)];
+  return h("div", h("h3", "Share of rows accepted"), table("Share of rows accepted", headings, lines));
 }
 
 function reachTable(pair) {

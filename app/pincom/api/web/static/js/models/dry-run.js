@@ -2,19 +2,13 @@
 
 import { modelPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { PREDICTING } from "../fields.js";
+import { PRECISION, PREDICTING } from "../fields.js";
 import { count, plural } from "../format.js";
 import { runJob } from "../jobs.js";
 import { activity } from "../widgets/activity.js";
 import { dropzone } from "../widgets/dropzone.js";
 import { table, tile } from "../widgets/figures.js";
 import { folded, optionsGrid } from "../widgets/options.js";
-
-const PRECISION = {
-  name: "precision",
-  label: "Precision",
-  choices: [90, 99, 95, 80, 70, 60, 50].map((asked) => [asked / 100, `${asked}%`]),
-};
 
 export function dryRun(reference) {
   const element = h("div.stack");
@@ -38,7 +32,7 @@ export function dryRun(reference) {
   }
 
   const inputs = h("div.inputs", asked.element, data.element);
-  return fill(element, inputs, folded("Reading options", options.element), comparing.element, outcome);
+  return fill(element, h("h3", "Try both on your own data"), inputs, folded("Reading options", options.element), comparing.element, outcome);
 }
 
 function changes(found) {

@@ -7,7 +7,7 @@ import { tile } from "../widgets/figures.js";
 const USUAL_PRECISION = 0.9;
 
 export function headlineTiles({ card, classes, features }) {
-  const usual = card.expected_calls.find(({ precision }) => precision === USUAL_PRECISION);
+  const usual = card.expected_calls.findLast((one) => one.precision <= USUAL_PRECISION && one.accepted_share > 0);
   const bound = usual?.precision_lower_bound;
   return h(
     "div.tiles",
@@ -16,10 +16,10 @@ export function headlineTiles({ card, classes, features }) {
     tile("Highest precision", percent(card.reachable_precision), "that it can promise"),
     usual &&
       tile(
-        `Accepted at ${percent(USUAL_PRECISION, 0)}`,
+        `Accepted at ${percent(usual.precision, 0)}`,
         percent(usual.accepted_share),
         "of rows like the labelled ones",
-        bound != null && `at least ${percent(bound)} right among all rows`,
+        bound != null && h("b", `at least ${percent(bound)} right, counting unlabelled rows`),
       ),
   );
 }

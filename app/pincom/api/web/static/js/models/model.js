@@ -33,7 +33,7 @@ export function modelView(name) {
       const { events } = may("train") ? await get(`${modelPath(model.name)}/history`) : {};
       return [
         h("div.card", headlineTiles(model)),
-        versionsCard(model, change),
+        versionsCard(model, events, change),
         model.versions.length > 1 && comparisonCard(model),
         events && historyCard(events),
       ];
@@ -51,7 +51,7 @@ export function modelView(name) {
   return h("section.stack", heading, changing.element, said, content);
 }
 
-function versionsCard({ name, versions }, change) {
+function versionsCard({ name, versions }, events, change) {
   const lines = versions.toSorted((a, b) => b.version - a.version).map((one) => {
     const reference = `${name}@${one.version}`;
     const promote = () => change(`${modelPath(reference)}/promote`);
@@ -61,16 +61,18 @@ function versionsCard({ name, versions }, change) {
       ...versionCells(one),
       h(
         "div.inline",
-        link("plain", "Report", `#/report/${reference}`),
+        may("train") && link("plain", "Report", `#/report/${reference}`),
         !one.active && may("admin") && button("secondary", "Promote", promote, named),
       ),
     ];
   });
   const several = versions.length > 1;
+  // The first version's promotion cannot be undone.
+  const undoable = several && may("admin") && events.filter(({ action }) => action === "promote").length > 1;
   const rollBack = () => change(`${modelPath(name)}/rollback`);
   return h(
     "section.card.stack",
-    h("div.spread", h("h2", "Versions"), several && may("admin") && button("plain", "Undo the last promotion", rollBack)),
+    h("div.spread", h("h2", "Versions"), undoable && button("plain", "Undo the last promotion", rollBack)),
     table("Versions", ["Version", ...VERSION_HEADINGS, ""], lines),
     several && !may("admin") && h("p.hint", needsScope("Promoting", "admin")),
   );

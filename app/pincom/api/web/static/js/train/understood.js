@@ -11,7 +11,7 @@ export function understood(inspection, scope) {
   const { labelling, label_problem, format, rows } = inspection;
   if (!rows) return notice("error", `This file holds labels (${format}), and no matrix. Add it under “Labels”.`);
   return [
-    label_problem && notice("error", label_problem, scope),
+    label_problem && notice("warning", label_problem, scope),
     h("div.tiles", labelling ? labelledShape(labelling) : bareShape(inspection), values(inspection)),
     h("div.pair", corner(inspection), labelling && classSizes(labelling)),
     notes(inspection.notes, scope),

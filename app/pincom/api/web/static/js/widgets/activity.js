@@ -18,19 +18,31 @@ export function activity(scope) {
   async function start(work) {
     stop();
     const own = (current = new AbortController());
+    const offerAgain = (box) => {
+      box.append(button("secondary", "Try again", () => start(work)));
+      fill(element, box);
+    };
+    const cancel = () => {
+      stop();
+      offerAgain(notice("warning", "Cancelled."));
+      element.querySelector("button").focus();
+    };
     try {
-      await work({ signal: own.signal, report: reporter(own.signal) });
+      await work({ signal: own.signal, report: reporter(own.signal, cancel) });
       if (current === own) fill(element);
     } catch (error) {
-      if (current === own) fill(element, notice("error", error.message, scope));
+      if (current !== own) return;
+      const box = notice("error", error.message, scope);
+      if (error.passing) offerAgain(box);
+      else fill(element, box);
     }
   }
 
-  function reporter(signal) {
+  function reporter(signal, cancel) {
     const stage = h("span", { role: "status" });
     const share = h("span.hint");
     const bar = h("progress", { "aria-label": "Progress" });
-    const row = h("div.progress", stage, bar, share, button("plain", "Cancel", stop));
+    const row = h("div.progress", stage, bar, share, button("plain", "Cancel", cancel));
     return (text, done) => {
       if (signal.aborted) return;
       if (stage.textContent !== text) stage.textContent = text;

@@ -34,8 +34,9 @@ export function bar(share, colour) {
 
 /** A function from a class to its colour. */
 export function palette(classes) {
-  const places = new Map(classes.map((name, at) => [name, at]));
-  return (name) => COLOURS[places.get(name) % COLOURS.length];
+  // Further hues are a golden angle apart, and lighter than the first ones.
+  const colours = new Map(classes.map((name, at) => [name, COLOURS[at] ?? `oklch(0.78 0.12 ${at * 137.5})`]));
+  return (name) => colours.get(name);
 }
 
 export function classLabel(name, colourOf) {

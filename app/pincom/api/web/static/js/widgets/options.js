@@ -26,8 +26,8 @@ export function offer(select, choices, chosen = [valueOf(select)].flat()) {
 
 export const folded = (summary, ...content) => h("details", h("summary", summary), content);
 
-function control({ name, choices, multiple, type = "text", min, placeholder }) {
-  if (choices) return offer(h("select", { name, multiple }), choices);
+function control({ name, choices, chosen, multiple, type = "text", min, placeholder }) {
+  if (choices) return offer(h("select", { name, multiple }), choices, chosen);
   return h("input", { name, type, min, placeholder });
 }
 

@@ -1,0 +1,201 @@
+"""The server's routes as methods that take and give pandas objects."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from urllib.parse import quote
+
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from pincom.client.connection import Connection
+from pincom.client.jobs import Jobs, job_path
+from pincom.client.uploads import existing, label_file, labelled_files
+from pincom.errors import InputError
+from pincom.schemas.checks import Comparison, DeliveredPrecision
+from pincom.schemas.inspection import Inspection
+from pincom.schemas.jobs import JobStatus
+from pincom.schemas.models import ModelDetails, ModelList, ModelSummary, split_reference
+from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
+
+
+class Client:
+    """A pincom server.
+
+    `data` is always a DataFrame, an AnnData, or the path of a file or a 10x folder. `model` is a
+    name or `name@version`. Options are the command line's, with underscores; `id_map` is a path.
+    What the server refuses is raised as a `pincom.errors.PincomError` with its message and code.
+
+    Parameters
+    ----------
+    key : str, optional
+        For a server that needs one.
+    progress : bool
+        Whether uploads and jobs draw a bar on standard error.
+    timeout : float
+        Seconds that the server may stay silent in one request. A job may take any time.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        key: str | None = None,
+        *,
+        progress: bool = True,
+        timeout: float = 300,
+    ) -> None:
+        self._connection = Connection(url, key, timeout)
+        self._jobs = Jobs(self._connection, progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def predict(
+        self, model: str, data: Any, precision: float = 0.9, **options: Any
+    ) -> pd.DataFrame:
+        """The table of calls that `pincom predict` writes.
+
+        Its `attrs` hold the `summary`, the `warnings`, and the `model`, `version` and `job`.
+        """
+        options |= {"precision": precision, "format": "parquet"}
+        path = f"{_model_path(model)}/batches"
+        job = self._jobs.finish(self._submit(path, BatchOptions, options, data))
+        result = self._connection.send("GET", f"{job_path(job.id)}/result")
+        calls = pd.read_parquet(io.BytesIO(result.content))
+        calls.attrs = job.model_dump(include={"summary", "warnings", "model", "version"})
+        calls.attrs["job"] = job.id
+        _warn(job)
+        return calls
+
+    def train(
+        self, name: str, data: Any, labels: Any = None, *, wait: bool = True, **options: Any
+    ) -> JobStatus:
+        """Train the next version of `name`, or its first.
+
+        `labels` is a path, a Series or dict by id, a sample sheet as a DataFrame, or a list in the
+        order of the rows. The job gives the `version`, whether it is `active`, and in `warnings`
+        what training noticed. With `wait=False` it is returned at once, for `wait`.
+        """
+        job = self._submit(f"{_model_path(name)}/trainings", TrainOptions, options, data, labels)
+        return self._jobs.finish(job) if wait else job
+
+    def inspect(self, data: Any, labels: Any = None, **options: Any) -> Inspection:
+        """How `train` would understand the same arguments."""
+        job = self._submit("/v1/inspections", LabelOptions, options, data, labels)
+        return Inspection.model_validate(self._jobs.finish(job).inspection)
+
+    def compare(self, model: str, data: Any, **options: Any) -> Comparison:
+        """How the calls on `data` would change if this version became the active one."""
+        job = self._submit(f"{_model_path(model)}/comparisons", BatchOptions, options, data)
+        return Comparison.model_validate(self._jobs.finish(job).comparison)
+
+    def check(
+        self, calls: pd.DataFrame, labels: Any, label_column: str | None = None
+    ) -> DeliveredPrecision:
+        """Send the true classes of some rows of `predict`'s table, and see what it delivered."""
+        if "job" not in calls.attrs:
+            raise InputError("Give the table that `predict` returned.", "not_a_batch")
+        path = f"{job_path(calls.attrs['job'])}/labels"
+        fields = {"label_column": label_column} if label_column else {}
+        with _scratch() as folder:
+            job = self._jobs.submit(path, {"file": label_file(labels, folder)}, fields)
+        job = self._jobs.finish(job)
+        _warn(job)
+        return DeliveredPrecision.model_validate(job.feedback)
+
+    def models(self) -> pd.DataFrame:
+        """One row for each version of each model."""
+        listed = self._connection.ask(ModelList, "GET", "/v1/models").models
+        return pd.DataFrame(
+            {"name": model.name, **version.model_dump()}
+            for model in listed
+            for version in model.versions
+        )
+
+    def model(self, model: str) -> ModelDetails:
+        """Features, classes, curves and the reachable precision."""
+        return self._connection.ask(ModelDetails, "GET", _model_path(model))
+
+    def report(self, model: str, path: str | os.PathLike[str]) -> None:
+        """Write the model's report, which is one HTML file."""
+        Path(path).write_bytes(self._connection.send("GET", f"{_model_path(model)}/report").content)
+
+    def promote(self, model: str) -> ModelSummary:
+        """Make a version active. A bare name means its newest version."""
+        return self._connection.ask(ModelSummary, "POST", f"{_model_path(model)}/promote")
+
+    def rollback(self, name: str) -> ModelSummary:
+        """Undo the latest promotion."""
+        return self._connection.ask(ModelSummary, "POST", f"{_model_path(name)}/rollback")
+
+    def delete(self, model: str) -> None:
+        """Delete one version or, given a bare name, all of them."""
+        self._connection.send("DELETE", _model_path(model))
+
+    def job(self, job_id: str) -> JobStatus:
+        """A job as it stands now."""
+        return self._jobs.status(job_id)
+
+    def wait(self, job_id: str) -> JobStatus:
+        """The job once it is done. If it fails or is cancelled, its message is raised."""
+        return self._jobs.wait(job_id)
+
+    def cancel(self, job_id: str) -> JobStatus:
+        """Stop a queued or running job."""
+        return self._jobs.cancel(job_id)
+
+    def _submit(
+        self,
+        path: str,
+        shape: type[BaseModel],
+        options: dict[str, Any],
+        data: Any,
+        labels: Any = None,
+    ) -> JobStatus:
+        id_map = options.pop("id_map", None)
+        fields = _form_fields(shape, options)
+        with _scratch() as folder:
+            files = labelled_files(data, labels, folder)
+            if id_map is not None:
+                files["id_map"] = existing(id_map)
+            return self._jobs.submit(path, files, fields)
+
+
+def _model_path(reference: str) -> str:
+    # Checked here, as a name such as "" or ".." would address another route.
+    split_reference(reference)
+    return f"/v1/models/{quote(reference, safe='@')}"
+
+
+def _form_fields(shape: type[BaseModel], options: dict[str, Any]) -> dict[str, Any]:
+    """Checked here too, so that a slip of the pen costs no upload."""
+    try:
+        return shape(**options).model_dump(exclude_unset=True, exclude_none=True)
+    except ValidationError as error:
+        faults = "; ".join(
+            ": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()
+        )
+        known = ", ".join(shape.model_fields)
+        raise InputError(f"{faults}. The options are {known}.", "invalid_request") from None
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="pincom-") as folder:
+        yield Path(folder)
+
+
+def _warn(job: JobStatus) -> None:
+    for warning in job.warnings:
+        warnings.warn(warning, stacklevel=3)

@@ -1,0 +1,113 @@
+"""Turn what a user holds in Python into files that the server reads."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pincom.errors import InputError
+
+
+def matrix_file(data: Any, folder: Path) -> Path:
+    """A path as it is; a DataFrame, an AnnData or a 10x folder written into `folder`."""
+    if isinstance(data, str | os.PathLike):
+        path = existing(data)
+        if not path.is_dir():
+            return path
+        if not any(path.glob("*matrix.mtx*")):
+            raise InputError(f"{path} is a folder with no 10x matrix. Give a file.", "no_such_file")
+        return Path(shutil.make_archive(str(folder / path.resolve().name), "zip", path))
+    if isinstance(data, pd.DataFrame):
+        return _write_frame(data, folder / "DataFrame")
+    if hasattr(data, "write_h5ad"):
+        # The conversion would change the caller's object.
+        data.write_h5ad(folder / "AnnData", convert_strings_to_categoricals=False)
+        return folder / "AnnData"
+    raise InputError(
+        "Features are matched by name, so give a DataFrame, an AnnData or the path of a file, "
+        f"not {type(data).__name__}.",
+        "unknown_format",
+    )
+
+
+def labelled_files(data: Any, labels: Any, folder: Path) -> dict[str, Path]:
+    """The form fields `file` and, where the matrix does not hold them, `labels`."""
+    if labels is not None and not isinstance(labels, str | os.PathLike):
+        labels = _label_sheet(labels, data)
+        if isinstance(data, pd.DataFrame) and isinstance(data.index, pd.RangeIndex):
+            data, labels = _join_unnamed_rows(data, labels)
+    files = {"file": matrix_file(data, folder)}
+    if labels is not None:
+        files["labels"] = label_file(labels, folder)
+    return files
+
+
+def label_file(labels: Any, folder: Path) -> Path:
+    """A path as it is; a Series, dict or DataFrame of labels by id written into `folder`."""
+    if isinstance(labels, str | os.PathLike):
+        return existing(labels)
+    sheet = _label_sheet(labels, None)
+    has_ids = not isinstance(sheet.index, pd.RangeIndex)
+    # Converted, so that class 1 is not written as 1.0 because another row has no label.
+    sheet.convert_dtypes().to_csv(folder / "labels", index=has_ids)
+    return folder / "labels"
+
+
+def existing(name: str | os.PathLike[str]) -> Path:
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.", "no_such_file")
+    return path
+
+
+def _label_sheet(labels: Any, data: Any) -> pd.DataFrame:
+    if isinstance(labels, pd.DataFrame):
+        return labels
+    if isinstance(labels, pd.Series | Mapping):
+        return pd.Series(labels).to_frame("label")
+    rows = data.index if isinstance(data, pd.DataFrame) else getattr(data, "obs_names", None)
+    if rows is None or len(rows) != len(labels):
+        raise InputError(
+            "A list of labels needs a DataFrame or an AnnData with as many rows. Otherwise give "
+            "a Series or a dict, by id.",
+            "wrong_count",
+        )
+    return pd.DataFrame({"label": list(labels)}, rows)
+
+
+def _join_unnamed_rows(
+    data: pd.DataFrame, sheet: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The server numbers such rows from 1 and pandas from 0, so a join by id would be off by 1."""
+    if "id" in sheet or sheet.index.dtype.kind not in "iu":
+        return data, sheet
+    if not sheet.index.sort_values().equals(data.index.sort_values()):
+        raise InputError(
+            "The matrix and the labels have different row numbers for an index. Give both the "
+            "same index, or an `id` column.",
+            "no_ids_in_common",
+        )
+    return data.drop(columns=sheet.columns, errors="ignore").join(sheet), None
+
+
+def _write_frame(frame: pd.DataFrame, file: Path) -> Path:
+    frame = frame.rename(columns=str)
+    if len(repeated := frame.columns[frame.columns.duplicated()].unique()):
+        raise InputError(
+            f"These columns are repeated: {', '.join(repeated[:10])}. Drop or merge the extra "
+            "ones.",
+            "duplicate_features",
+        )
+    # Parquet takes neither sparse columns nor those of mixed types.
+    plain = {
+        name: dtype.subtype if isinstance(dtype, pd.SparseDtype) else "string"
+        for name, dtype in frame.dtypes.items()
+        if isinstance(dtype, pd.SparseDtype) or pd.api.types.is_object_dtype(dtype)
+    }
+    if not isinstance(frame.index, pd.RangeIndex):
+        frame.index = frame.index.map(str)
+    (frame.astype(plain) if plain else frame).to_parquet(file, use_dictionary=False)
+    return file
