@@ -52,6 +52,7 @@ def test_without_labels_the_refusal_offers_the_candidates(tmp_path):
     ("table", "options", "code", "word"),
     [
         ("id,label,A\nx,a,1\nx,b,2\n", {}, "duplicate_ids", "'x'"),
+        ("id,label,A\nx,a,1\n,b,2\n", {}, "missing_id", "Row 2"),
         ("id,label,A,A\nx,a,1,2\n", {}, "duplicate_features", "--collapse"),
         ("id,label,A\nx,a,1\n", {"group_column": "site"}, "no_such_column", "'site'"),
         ("id,label,A\nx,a,1\n", {"transpose": True}, "wrong_orientation", "--transpose"),
@@ -68,11 +69,12 @@ def test_a_table_that_cannot_be_learnt_from_is_refused(tmp_path, table, options,
     [
         "id,label\ns3,b\ns1,a\ns9,b\n",
         "s3\tb\ns1\ta\ns9\tb\n",
+        '"kind"\n"s3" "b"\n"s1" "a"\n"s9" "b"\n',
         "file;Label;short\nf3;b;s3\nf1;a;s1\nf9;b;s9\n",
         "sample,group\nS3,b\nS1,a\nS9,b\n",
         "sample,knockout,label\ns3,ALB,b\ns1,TP53,a\ns9,ALB,b\n",
     ],
-    ids=["plain", "no header", "ids last", "other case", "a column of genes"],
+    ids=["plain", "no header", "write.table", "ids last", "other case", "a column of genes"],
 )
 def test_a_sheet_is_joined_by_id_and_the_leftovers_are_reported(tmp_path, sheet):
     dataset = labelled(tmp_path, MATRIX, sheet)
@@ -85,6 +87,18 @@ def test_a_sheet_is_joined_by_id_and_the_leftovers_are_reported(tmp_path, sheet)
 def test_row_numbers_in_a_sheet_are_not_taken_for_entrez_ids(tmp_path):
     matrix = "GeneID,s1,s2\n1,5,6\n2,7,8\n"
     assert labelled(tmp_path, matrix, "id,sample,label\n1,s2,b\n2,s1,a\n").ids == ["s1", "s2"]
+
+
+def test_labels_that_are_also_column_names_are_not_taken_for_ids(tmp_path):
+    matrix = "GeneID,liver,lung\n1,5,6\n2,7,8\n3,1,2\n4,3,4\n"
+    dataset = labelled(tmp_path, matrix, "n,label\n1,liver\n2,lung\n3,lung\n4,liver\n")
+    assert dataset.labels == ["liver", "lung", "lung", "liver"]
+
+
+def test_genes_without_a_name_are_left_out_of_the_features(tmp_path):
+    dataset = labelled(tmp_path, MATRIX + ",1,1,1\n,2,2,2\n", "id,label\ns1,a\ns2,b\n")
+    assert dataset.features == ["TP53", "ALB", "SEPT2", "EGFR"]
+    assert "2 feature(s) have no name" in said(dataset)
 
 
 def test_a_sheet_may_name_the_samples_of_featurecounts_without_their_paths(tmp_path):

@@ -94,12 +94,6 @@ class Grid:
             numbers = parse_numbers(cells, self.decimal, self.missing)
             if isinstance(numbers, int):
                 raise bad_number(f"Line {record.line}", self.columns.ids[numbers], cells[numbers])
-            if roles.id_at is not None and not record.cells[roles.id_at].strip():
-                raise InputError(
-                    f"Line {record.line} has no id in column {roles.id_at + 1}. Give the row an "
-                    "id or remove it, or name another column with --id-column.",
-                    "missing_id",
-                )
             values.append(numbers)
             texts += [record.cells[at] for at in text_positions]
         return np.array(values, dtype=np.float64).reshape(len(values), len(self.columns)), texts

@@ -131,7 +131,6 @@ def merge_rows(matrix: Matrix, names: Sequence[str], how: Collapse) -> Matrix:
     annotations = {
         name: _agreed(cells, names, merged.rows.ids)
         for name, cells in matrix.rows.annotations.items()
-        if name != MAPPED_ID
     }
     return merged.with_side("rows", Axis(merged.rows.ids, annotations))
 

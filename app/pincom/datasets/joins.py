@@ -6,7 +6,7 @@ from itertools import groupby, product
 
 from pincom.datasets.cells import is_number
 from pincom.datasets.matrix import Axis, Side
-from pincom.datasets.roles import find_name, names_ids, symbol_columns
+from pincom.datasets.roles import counts_rows, find_name, names_ids, symbol_columns
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.scoring.align import NameMatch, list_some, match_names
@@ -96,14 +96,21 @@ def _joins(
 def join_sheet(sides: Sides, sheet: Sheet, id_column: str | None, what: str) -> Join:
     """Join on the named column, else on the most id-like kind of column that matches at all.
 
-    Numbers come last, because ages and row numbers match Entrez ids by chance.
+    Labels can match names by chance, and ages and row numbers can match Entrez ids.
     """
     named = sheet.id_column or (id_column and find_name(sheet.columns, id_column))
 
     def rank(name: str) -> tuple[bool, ...]:
         first = list(filter(None, sheet.columns[name][:_PROBED_ROWS]))
-        numbers, repeats = all(map(is_number, first)), len(set(first)) < len(first)
-        return name != named, numbers, name.casefold() != "id", repeats
+        distinct = len(set(first))
+        return (
+            name != named,
+            2 * distinct <= len(first),
+            all(map(is_number, first)) and not names_ids(name),
+            counts_rows(first),
+            distinct < len(first),
+            name.casefold() != "id",
+        )
 
     for _, tier in groupby(sorted(sheet.columns, key=rank), key=rank):
         if join := find_join(sides, {name: sheet.columns[name] for name in tier}, what):

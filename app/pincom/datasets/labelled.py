@@ -8,7 +8,7 @@ from pincom.datasets.id_maps import DISAGREEMENT, merge_columns, merge_rows, one
 from pincom.datasets.joins import MAPPED_ID, allowed_sides, one_side
 from pincom.datasets.label_files import attach, read_label_file
 from pincom.datasets.labels import choose_label_column, label_notes, no_label_column, tidy
-from pincom.datasets.matrix import Matrix, Side, Source, Values, check_distinct_ids, check_not_empty
+from pincom.datasets.matrix import Matrix, Side, Source, Values, check_ids, check_not_empty
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request, find_name
 from pincom.errors import InputError
@@ -72,7 +72,7 @@ def label_matrix(
         rows_mapped = translation is not None and not features_mapped
         if options.collapse and (rows_mapped or recipe.collapse is None):
             matrix = _settle_rows(matrix, label_column, options.collapse, notes)
-        check_distinct_ids(repeated(matrix.rows.ids))
+        check_ids(matrix.rows.ids)
         groups = _groups(matrix, label_column, options.group_column, notes)
     labels = matrix.rows.annotations[label_column]
     return Dataset(
@@ -135,7 +135,9 @@ def _settle_features(
     twice = repeated(list(filter(None, names)))
     if twice and how is None:
         raise duplicate_features(twice)
-    if not twice and not mapped:
+    if not mapped and "" in names:
+        notes.append(f"{names.count(''):,} feature(s) have no name, and were left out.")
+    elif not mapped and not twice:
         return matrix, FeatureRecipe()
     merged, probes = merge_columns(matrix, names, how)
     if twice:

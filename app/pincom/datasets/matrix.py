@@ -9,7 +9,7 @@ import numpy as np
 from pincom.arrays import Floats, Ints
 from pincom.datasets import limits
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.scoring.align import list_some, repeated
 
 Side = Literal["rows", "columns"]
 # A dense array or a SciPy sparse matrix. SciPy is imported only by the formats that need it.
@@ -224,6 +224,17 @@ def check_not_empty(source: Source, rows: int) -> None:
             "semicolons, and write the numbers without units or thousands separators.",
             "empty_table",
         )
+
+
+def check_ids(ids: Sequence[str], before: int = 0) -> None:
+    """Refuse empty or repeated ids among things to classify, which follow `before` others."""
+    if "" in ids:
+        raise InputError(
+            f"Row {before + ids.index('') + 1} below the header has no id. Give it one or remove "
+            "it, or name another column with --id-column.",
+            "missing_id",
+        )
+    check_distinct_ids(repeated(ids))
 
 
 def check_distinct_ids(twice: Sequence[str]) -> None:

@@ -11,11 +11,14 @@ from pincom.schemas.options import LabelOptions, ReadOptions
 from pincom.scoring.align import list_some, repeated
 
 _SERIAL_ROWS = 10
+# Count tables give the place of each gene in their first columns.
+_LOCUS = frozenset({"chr", "chrom", "chromosome", "start", "end", "strand", "length", "width"})
+_LOCUS_COLUMNS = 8
 _ID_NAME = re.compile(
     r"|id|unnamed: 0|index|id_ref|yorf|orf|uniqid|uid|barcodes?|accession|(entrez|ensembl).*"
     r"|genes?|samples?|probes?|probe.?set|cells?|patient|subject|feature|row|transcript"
     r"|.*[\W_]id|(gene|sample|probe|cell|row|patient|feature)(id|names?)"
-    r"|(.*[\W_])?(names?|symbols?)",
+    r"|(patient|sample|subject|row)[\W_]?(no|nr|num|number)\.?|(.*[\W_])?(names?|symbols?)",
     re.IGNORECASE,
 )
 _SYMBOL_NAME = re.compile(
@@ -26,6 +29,11 @@ _SYMBOL_NAME = re.compile(
 def names_ids(name: str) -> bool:
     """Whether a column of this name usually holds ids. An empty name does."""
     return _ID_NAME.fullmatch(name) is not None
+
+
+def counts_rows(cells: Sequence[str]) -> bool:
+    """Whether a column is the row numbers that R or pandas wrote."""
+    return any(all(cell == str(at) for at, cell in enumerate(cells, start)) for start in (0, 1))
 
 
 def symbol_columns(names: Iterable[str]) -> list[str]:
@@ -131,6 +139,8 @@ def assign_roles(
 
 def _declared_text(names: Sequence[str], request: Request) -> set[int]:
     roles = request.text_names | {"id"}
+    if {"start", "end"} <= {name.casefold() for name in names[:_LOCUS_COLUMNS]}:
+        roles |= _LOCUS - request.features
     declared = {at: name.casefold() for at, name in enumerate(names) if name.casefold() in roles}
     if twice := repeated(list(declared.values())):
         raise InputError(
@@ -183,7 +193,10 @@ def _likeliest_ids(
     taken = request.features | request.text_names
     free = names[0].casefold() not in taken
     first = [row[0].strip() for row in rows]
-    if free and (names_ids(names[0]) or not request.features.isdisjoint(map(str.casefold, first))):
+    named = free and (
+        names_ids(names[0]) or not request.features.isdisjoint(map(str.casefold, first))
+    )
+    if named and (names[0] or not counts_rows(first)):
         return 0
     distinct = [
         at
@@ -191,6 +204,8 @@ def _likeliest_ids(
         if (at in textual or (name and names_ids(name) and name.casefold() not in taken))
         and len({row[at] for row in rows}) == len(rows)
     ]
+    if named:
+        return next((at for at in distinct if names_ids(names[at]) and at in textual), 0)
     if distinct:
         return next((at for at in distinct if at == 0 or names_ids(names[at])), distinct[0])
     # Whole numbers that never repeat, beside measurements with decimals, are serial numbers.

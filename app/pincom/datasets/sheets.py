@@ -81,18 +81,29 @@ def _annotations_of(source: Source) -> Sheet:
     return Sheet(source.format, columns, "id")
 
 
-def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
+def _top(rows: list[Record], known_ids: Collection[str], ragged: bool) -> tuple[list[str], int]:
+    """The column names, empty where there are none, and the first line below them."""
+
+    def data_from(start: int) -> bool:
+        columns = zip(*(row.cells for row in rows[start : start + 2]), strict=False)
+        return any(
+            all(cell.strip() in known_ids for cell in top) and not names_ids(top[0])
+            for top in columns
+        )
+
     first = [cell.strip() for cell in rows[0].cells] if rows else []
-    tops = zip(*(row.cells for row in rows[:2]), strict=False)
-    if any(
-        all(cell.strip() in known_ids for cell in top) and not names_ids(top[0]) for top in tops
-    ):
-        names, first_line = [f"column {at + 1}" for at in range(len(first))], 0
-    elif ragged:
-        names, first_line = first, rows[0].line + 1
-    else:
-        header = find_header(sample_records(rows))
-        names, first_line = header.names, header.first_line
+    if data_from(0):
+        return [""] * max(len(first), 2), 0
+    if data_from(1) and len(first) == 1 and len(rows[1].cells) == 2:
+        return ["", *first], rows[1].line
+    if ragged and rows:
+        return first, rows[0].line + 1
+    header = find_header(sample_records(rows))
+    return header.names, header.first_line
+
+
+def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
+    names, first_line = _top(rows, known_ids, ragged)
     names = [name or f"column {at + 1}" for at, name in enumerate(names)]
     if twice := repeated(names):
         raise InputError(

@@ -9,7 +9,7 @@ from pincom.arrays import Floats, Ints
 from pincom.datasets.files import InputFiles
 from pincom.datasets.id_maps import column_means, merge_rows, translate
 from pincom.datasets.joins import MAPPED_ID
-from pincom.datasets.matrix import Source, check_distinct_ids, check_not_empty, dense
+from pincom.datasets.matrix import Source, check_distinct_ids, check_ids, check_not_empty, dense
 from pincom.datasets.roles import Request
 from pincom.errors import InputError
 from pincom.prediction.features import FeatureFinder, Found
@@ -43,9 +43,11 @@ class Query:
         as_it_is = np.array_equal(takes, np.arange(len(self.source.columns)))
         # Eight bytes a row, where a set of the ids would take a hundred.
         hashes: list[Ints] = []
+        before = 0
         for block in self.source.blocks():
             ids = block.rows.ids
-            check_distinct_ids(repeated(ids))
+            check_ids(ids, before)
+            before += len(ids)
             hashes.append(np.fromiter(map(hash, ids), dtype=np.int64, count=len(ids)))
             taken = dense(block.values if as_it_is else block.values[:, takes])
             mapped_ids = block.rows.annotations.get(MAPPED_ID)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 from scipy import sparse
+from scipy.io import mmwrite
 
 from pincom.errors import UnavailableError
 from tests.datasets.inputs import contents, labelled, read, refused, write
@@ -185,3 +186,28 @@ def test_10x_files_that_do_not_belong_together_are_refused(tenx):
     (tenx / "GSM1_barcodes.tsv.gz").unlink()
     with refused("missing_file", "barcodes.tsv"):
         read(tenx)
+
+
+@pytest.mark.parametrize(
+    ("entries", "code"),
+    [
+        ("1 1 5\n2 2 ", "wrong_width"),
+        ("1 1 5\n", "wrong_count"),
+        ("1 1 5\n0 2 7\n", "damaged_file"),
+        ("1 1 5\n2 2 inf\n", "infinite_value"),
+    ],
+    ids=["cut within a line", "cut after a line", "counted from 0", "infinity"],
+)
+def test_a_damaged_10x_matrix_is_refused(tenx, entries, code):
+    banner = "%%MatrixMarket matrix coordinate real general\n3 2 2\n"
+    write(tenx, banner + entries, "GSM1_matrix.mtx.gz")
+    with refused(code):
+        read(tenx)
+
+
+def test_a_large_10x_matrix_reads_as_scipy_wrote_it(tmp_path):
+    values = sparse.random(500, 400, density=0.3, rng=0)
+    mmwrite(tmp_path / "matrix.mtx", values)
+    write(tmp_path, "".join(f"g{n}\n" for n in range(500)), "genes.tsv")
+    write(tmp_path, "".join(f"c{n}\n" for n in range(400)), "barcodes.tsv")
+    np.testing.assert_allclose(read(tmp_path)[1].values.toarray(), values.toarray(), rtol=1e-15)

@@ -80,12 +80,15 @@ def _source(
     limits.check_shape(height, len(names))
 
     def texts(frame: pd.DataFrame, at: int) -> list[str]:
-        return column_texts(frame.index if indexed and not at else frame.iloc[:, at - indexed])
+        if indexed and not at:
+            return column_texts(frame.index.to_flat_index())
+        return column_texts(frame.iloc[:, at - indexed])
 
     # Of a column of floats only the type matters, and one number stands for it.
     floats = [False] * indexed + [dtype.kind == "f" for dtype in head.dtypes]
     sample = [["0.5"] * len(head) if floats[at] else texts(head, at) for at in range(len(names))]
-    id_at = 0 if indexed and find_name(names, "id") is None else None
+    numbered = head.index.name is None and head.index.dtype.kind in "iu"
+    id_at = 0 if indexed and not numbered and find_name(names, "id") is None else None
     rows = list(zip(*sample, strict=True))
     roles = assign_roles(names, rows, request, id_at, text_at=range(indexed))
     columns = Axis([names[at] for at in roles.number_at])

@@ -203,8 +203,8 @@ def _choose_layer(layers: _Layers, request: Request) -> tuple[str, list[str]]:
     found = find_name(layers, (wanted or "X").removesuffix(".X"))
     if found is None:
         raise InputError(
-            f"There are no values in {wanted or 'X'!r}. Choose among {list_some(layers, 10)} "
-            "with --layer.",
+            f"There are no values in {wanted or 'X'!r}. Name one of the file's layers with --layer: "
+            f"{list_some(layers, 10) or 'it has none'}.",
             "no_such_layer",
         )
     note = f"The values of `{found}` were used; the file has {list_some(layers)} (see --layer)."

@@ -7,14 +7,25 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from pincom.arrays import Floats
 from pincom.datasets import limits
-from pincom.datasets.files import is_zip, library_reading, open_bytes, zip_members
-from pincom.datasets.matrix import Axis, Matrix, Source, as_floats, check_finite
-from pincom.datasets.text.lines import TextFile
+from pincom.datasets.cells import bad_number, parse_numbers
+from pincom.datasets.files import is_zip, zip_members
+from pincom.datasets.header import check_width
+from pincom.datasets.matrix import LARGEST_VALUE, Axis, Matrix, Source
+from pincom.datasets.text.lines import Chunk, Record, TextFile
+from pincom.datasets.text.table import COMPILED_FROM_BYTES
 from pincom.errors import InputError
 from pincom.scoring.align import list_some
 
 MATRIX_NAME = re.compile(r"(.*?)(matrix)?\.mtx(\.gz)?", re.IGNORECASE)
+_BANNER = re.compile(
+    r"%%MatrixMarket\s+matrix\s+coordinate\s+(integer|real)\s+general", re.IGNORECASE
+)
+_HEADER_LINES = 1_000
+_FIELDS = ("row", "column", "value")
 _GENES = "Gene Expression"
 
 
@@ -37,7 +48,6 @@ def read_tenx(path: Path) -> Source:
         )
         values, rows = values[genes], rows.take(genes)
     matrix = Matrix(values, rows, Axis(barcodes))
-    check_finite(matrix)
     return Source.of("10x Matrix Market", matrix, notes)
 
 
@@ -74,10 +84,47 @@ def _three_files(path: Path) -> tuple[TextFile, TextFile, TextFile]:
 
 
 def _read_values(file: TextFile, features: int, barcodes: int) -> Any:
-    from scipy.io import mmread
+    # SciPy's mmread ends the whole process on a file that is cut short within its last line.
+    from scipy import sparse
 
-    body = (text for _, text in islice(file.lines(), 1000) if text.strip() and text[0] != "%")
-    counts = [int(word) for word in next(body, "").split() if word.isdecimal() and len(word) < 19]
+    first_line, declared = _read_header(file, features, barcodes)
+    places = [np.empty((0, 2), dtype=np.int32)]
+    values: list[Floats] = [np.empty(0)]
+    held = 0
+    for chunk in file.chunks(first_line):
+        entries = _read_entries(chunk)
+        place = entries[:, :2] - 1
+        if not ((place >= 0) & (place < (features, barcodes)) & (place == np.rint(place))).all():
+            raise InputError(
+                f"An entry from line {chunk.line} on lies outside the matrix, whose rows and "
+                "columns count from 1. Export it again.",
+                "damaged_file",
+            )
+        places.append(place.astype(np.int32))
+        values.append(entries[:, 2].copy())
+        if (held := held + len(entries)) > declared:
+            break
+    if held != declared:
+        raise InputError(
+            f"The matrix does not have the {declared:,} entries that it declares. Fetch it again.",
+            "wrong_count",
+        )
+    return sparse.csr_matrix(
+        (np.concatenate(values), np.concatenate(places).T), (features, barcodes)
+    )
+
+
+def _read_header(file: TextFile, features: int, barcodes: int) -> tuple[int, int]:
+    """The line on which the entries start, and how many there are."""
+    top = [line for line in islice(file.lines(), _HEADER_LINES) if line.text.strip()]
+    if not top or not _BANNER.match(top[0].text):
+        raise InputError(
+            "The matrix must start with `%%MatrixMarket matrix coordinate integer general`, or "
+            "`real` for `integer`. Export it as a general sparse matrix.",
+            "bad_header",
+        )
+    number, text = next((line for line in top if not line.text.startswith("%")), (0, ""))
+    counts = [int(word) for word in text.split() if word.isdecimal() and len(word) < 19]
     if len(counts) != 3 or counts[:2] != [features, barcodes]:
         raise InputError(
             f"The matrix declares the size {counts[:2]}, but there are {features:,} features and "
@@ -85,5 +132,22 @@ def _read_values(file: TextFile, features: int, barcodes: int) -> Any:
             "wrong_count",
         )
     limits.check_limit(counts[2], limits.MAX_HELD_VALUES, "values to hold at once")
-    with open_bytes(file.path, file.member) as stream, library_reading("Matrix Market"):
-        return as_floats(mmread(stream, spmatrix=True).tocsr())
+    return number + 1, counts[2]
+
+
+def _read_entries(chunk: Chunk) -> Floats:
+    """Row, column and value of each line."""
+    if len(chunk.data) >= COMPILED_FROM_BYTES:
+        from pincom.datasets.text.kernel import parse_lines
+
+        if parsed := parse_lines(chunk.data, " ", ".", np.zeros(3, dtype=bool), LARGEST_VALUE):
+            return parsed[0]
+    entries = []
+    for number, text in chunk.lines():
+        if cells := text.split():
+            check_width(Record(number, cells), len(_FIELDS))
+            entry = parse_numbers(cells)
+            if isinstance(entry, int):
+                raise bad_number(f"Line {number}", _FIELDS[entry], cells[entry])
+            entries.append(entry)
+    return np.array(entries).reshape(-1, len(_FIELDS))
