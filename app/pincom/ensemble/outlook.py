@@ -32,7 +32,8 @@ def measure_outlook(study: Study, whole: Calibrated) -> Outlook:
     predicted = np.bincount(held_out.scores.predicted, minlength=study.n_classes)
     return Outlook(
         labelled_rows=len(study.y),
-        class_shares=np.bincount(study.y) / len(study.y),
+        # Not the counts: a class whose probabilities run high would seem to flood every batch.
+        class_shares=np.maximum(held_out.scores.probabilities.mean(axis=1), 1e-9),
         predicted_shares=predicted / predicted.sum(),
         reachable=reachable,
         precisions=beyond,

@@ -73,5 +73,8 @@ def _skip_the_compiler_when_cached(compiled: Any) -> None:
 
 
 def step(function: Function) -> Function:
-    """Mark a function that only kernels call; it is compiled into them."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    """Mark a function that only kernels call. It is compiled into them, and may make no array.
+
+    Without numba's runtime its array arguments cost no reference counting.
+    """
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))

@@ -85,7 +85,7 @@ class Outlook:
     """What training expects of complete rows, for summaries and warnings."""
 
     labelled_rows: int
-    class_shares: Floats
+    class_shares: Floats  # the mean held-out probability of each class
     predicted_shares: Floats
     reachable: Floats  # by class, and last overall
     precisions: Floats  # ascending; for each, `growth` is the factor more rows it would take
@@ -199,14 +199,14 @@ def withhold(
     """Guard rows that are far from their class, or too like the unlabelled; zero the levels.
 
     Doubtful rows lie further out as a matter of course, so `limits` holds one distance for a
-    confidence under `LIKELY` and one for the rest.
+    confidence under `LIKELY` and one for the rest. Only the rest are held against the background.
     """
     guard, levels = guard.copy(), levels.copy()
     for row in range(len(guard)):
         likely = confidence[row] >= LIKELY
         if not guard[row] and distances[predicted[row], row] > limits[int(likely)]:
             guard[row] = _UNLIKE_TRAINING
-        if not guard[row] and background[row] > background_limit:
+        if not guard[row] and likely and background[row] > background_limit:
             guard[row] = _LIKE_UNLABELLED
         if guard[row]:
             levels[:, row] = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.scoring.arithmetic import affine_into, exp
-from pincom.scoring.jit import Indices, Matrix, Stack, Vector, WritableMatrix, kernel, step
+from pincom.scoring.jit import Indices, Matrix, Stack, Vector, WritableMatrix, kernel
 from pincom.scoring.kernels.distance import Points
 
 _LEAST_PAIR_PROBABILITY = 1e-7
@@ -54,8 +54,8 @@ def _class_sums(
     return sums
 
 
-@step
-def _coupling_matrix(sums: Floats, slopes: Floats, offsets: Floats) -> Floats:
+@kernel
+def _coupling_matrix(sums: Stack, slopes: Vector, offsets: Vector) -> Floats:
     classes, _, rows = sums.shape
     q = np.empty((classes, classes, rows))
     wins = np.empty(rows)
