@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pincom import PINComClassifier
 from pincom.ensemble import members
-from pincom.errors import InputError
+from pincom.errors import InputError, LimitError
 from pincom.learners.catalogue import MEMBERS
 from pincom.scoring.state import to_state
 from tests.blobs import blobs, quick
@@ -133,6 +133,17 @@ def test_tall_and_wide_data_is_reduced_and_says_so(monkeypatch):
 def test_bad_options_name_cause_and_remedy(options, words):
     with pytest.raises(InputError, match=words):
         PINComClassifier(**options).fit(*blobs())
+
+
+def test_with_many_classes_pairwise_members_are_left_out_or_refused():
+    x, y = blobs(162, 4, 81)
+    model = quick(None, folds=2).fit(x, y)
+    assert "svm_shape" not in model.scorer_.member_names
+    assert "was left out" in model.card_.notes[0]
+    with pytest.raises(LimitError, match="limit is 80 classes"):
+        quick(["svm"]).fit(x, y)
+    with pytest.raises(LimitError, match="501 classes"):
+        quick().fit(*blobs(1002, 2, 501))
 
 
 def test_one_labelled_class_is_refused():

@@ -10,7 +10,7 @@ from pincom.calibration.curve import Curve
 
 # The chance that one bound is too high, for few calls and for many. The promise allows 0.2, but
 # a level takes the best of many thresholds, and short tails are where one looks good by luck.
-OVERALL_RISK, CLASS_RISK = (0.06, 0.21), (0.09, 0.16)
+OVERALL_RISK, CLASS_RISK = (0.08, 0.21), (0.08, 0.16)
 _FEW_AND_MANY_CALLS = np.log((25, 150))
 _KNOTS = 100
 _GROWTH = np.geomspace(1.1, 100, 40)

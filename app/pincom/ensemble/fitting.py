@@ -20,7 +20,7 @@ from pincom.scoring.panel import BLOCK_ROWS, Member, Opinions, Panel
 _SAMPLED_VALUES, _LEAST_SAMPLED_ROWS = 8_000_000, 1000
 # A stranger is mostly far off in the features that tell the classes apart. The second view, which
 # counts for less, catches one that is far off in all the others.
-_GUARD_VIEWS = {GUARD_VIEW: 0.3, replace(GUARD_VIEW, emphasis=0.0): 0.2}
+_GUARD_VIEWS = {GUARD_VIEW: 0.3, replace(GUARD_VIEW, emphasis=0.0): 0.25}
 
 
 def fit_panel(study: Study, fit: Ints, label: str) -> Panel:

@@ -8,9 +8,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from pincom.arrays import Bools, Ints
-from pincom.errors import InputError
+from pincom.errors import InputError, LimitError
 
 UNLABELLED, NO_VALUES = -1, -2
+MOST_CLASSES = 500
 
 
 def encode_labels(y: Any, has_values: Bools) -> tuple[NDArray[Any], Ints]:
@@ -38,6 +39,12 @@ def encode_labels(y: Any, has_values: Bools) -> tuple[NDArray[Any], Ints]:
             f"The labelled rows hold {len(classes)} class(es), and training needs two. Label more "
             "rows, or name another column with --label-column.",
             "too_few_classes",
+        )
+    if len(classes) > MOST_CLASSES:
+        raise LimitError(
+            f"The labels hold {len(classes):,} classes, and the limit is {MOST_CLASSES}. They may "
+            "be ids or measurements: name another column with --label-column, or merge classes.",
+            "too_many_classes",
         )
     encoded = np.where(has_values, UNLABELLED, NO_VALUES)
     encoded[labelled] = codes

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import Ints
-from pincom.errors import InputError
+from pincom.errors import InputError, LimitError
 from pincom.learners.catalogue import BLOCK_MEMBERS, MEMBERS, PRESETS, Recipe, find_recipe
 from pincom.learners.foreign import fit_foreign
 from pincom.learners.views import ViewPlan
@@ -68,6 +68,22 @@ def choose_members(
             view = replace(view, components=COMPONENTS)
         recipes[name] = replace(recipe, view=view)
     return recipes
+
+
+def fit_for_classes(
+    recipes: dict[str, Recipe], n_classes: int, by_default: bool
+) -> tuple[dict[str, Recipe], list[str]]:
+    """Drop, with a note, the default members that cannot take this many classes."""
+    unfit = [name for name, one in recipes.items() if n_classes > (one.most_classes or n_classes)]
+    problem = f"{', '.join(unfit)} would need a model for each pair of the {n_classes} classes"
+    if unfit and not by_default:
+        raise LimitError(
+            f"{problem}, and the limit is {recipes[unfit[0]].most_classes} classes. Choose other "
+            "members, or merge classes.",
+            "too_many_classes",
+        )
+    kept = {name: recipe for name, recipe in recipes.items() if name not in unfit}
+    return kept, [f"{problem}, and was left out."] if unfit else []
 
 
 def _resolve(item: Any, blocks: Mapping[str, Ints]) -> tuple[str, Recipe]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pincom.arrays import Bools, Ints
 from pincom.ensemble.labels import NO_VALUES, UNLABELLED
-from pincom.ensemble.members import choose_members, find_blocks
+from pincom.ensemble.members import choose_members, find_blocks, fit_for_classes
 from pincom.ensemble.normalisation import choose_normaliser
 from pincom.ensemble.relatives import Relatives, find_relatives
 from pincom.ensemble.rows import TrainingRows, chunks, dense, evenly
@@ -39,24 +39,21 @@ def prepare(
     blocks = find_blocks(features)
     shape = (len(y), width)
     recipes = choose_members(members, options.preset, blocks, shape, options.select_features)
+    n_classes, by_default = int(y.max()) + 1, members is None and options.preset == "default"
+    recipes, notes = fit_for_classes(recipes, n_classes, by_default)
     sample = dense(matrix, evenly(labelled, max(100, _SAMPLED_VALUES // width)))
     normalisers = [
         choose_normaliser(options.normalise, sample, columns)
         for columns in blocks.values() or [np.arange(width, dtype=np.int64)]
     ]
     rows = TrainingRows(matrix, tuple(one for one in normalisers if one.method != "none"))
-    notes = []
     if empty := int((labels == NO_VALUES).sum()):
         notes.append(f"{empty} rows have no values, and were left out.")
-    if given_groups is not None:
-        given_groups = given_groups[labelled]
-        if len(np.unique(given_groups)) == 1:
-            given_groups = None
-            notes.append("All rows are in one group, so the precision holds within it only.")
-    relatives = find_relatives(rows, labelled, y, given_groups, seeded(options.seed, "relatives"))
-    groups = relatives.groups
-    if not groups.any():  # every row is tied to every other, which leaves nothing to hold out
-        groups = np.arange(len(y)) if given_groups is None else _numbered(given_groups)
+    given = None if given_groups is None else given_groups[labelled]
+    if given is not None and len(np.unique(given)) == 1:
+        given = None
+        notes.append("All rows are in one group, so the precision holds within it only.")
+    relatives = find_relatives(rows, labelled, y, given, seeded(options.seed, "relatives"))
     if options.unlabelled == "ignore":
         unlabelled = unlabelled[:0]
     # At most half, so that the others can show how often unlabelled rows are called.
@@ -66,20 +63,16 @@ def prepare(
         rows=rows,
         labelled=labelled,
         y=y,
-        groups=groups,
+        groups=relatives.groups,
         copies=relatives.copies,
-        n_classes=int(y.max()) + 1,
+        n_classes=n_classes,
         unlabelled=unlabelled,
         background=seeded(options.seed, "background").permutation(unlabelled)[:count],
         blocks=blocks,
         members=recipes,
         seed=options.seed,
-        notes=(*notes, *_relatives_notes(relatives, given_groups is not None)),
+        notes=(*notes, *_relatives_notes(relatives, given is not None)),
     )
-
-
-def _numbered(groups: Ints) -> Ints:
-    return np.asarray(np.unique(groups, return_inverse=True)[1])
 
 
 def _relatives_notes(relatives: Relatives, given: bool) -> list[str]:

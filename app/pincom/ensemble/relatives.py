@@ -57,6 +57,8 @@ def find_relatives(
         if _in_company(clusters) >= _CLUSTERED_SHARE * len(first):
             groups = _join(groups, clusters[copy_of])
             clustered = _in_company(groups)
+    if np.ptp(groups) == 0:  # every row is tied to every other, which leaves nothing to hold out
+        groups = np.arange(len(y)) if given is None else given
     groups = np.unique(groups, return_inverse=True)[1]
     copies = np.bincount(duplicates)[duplicates]
     return Relatives(groups, copies, clustered if clustered > _in_company(duplicates) else 0)

@@ -31,6 +31,7 @@ class Recipe:
     view: ViewPlan
     exact_rows: int | None = None
     shortcut: str = "is fitted on a sample of about {} rows"
+    most_classes: int | None = None
 
 
 # Arrays are mostly genes that say nothing of the classes, and these would drown the rest.
@@ -46,11 +47,17 @@ GUARD_VIEW = ViewPlan("standard", SHAPE, 1.0, most_features=_INFORMATIVE_FEATURE
 
 _ON_LANDMARKS = f"is approximated on {LANDMARKS} landmark rows"
 
+
+def _pairwise(learn: Callable[[Task], Kernel], view: ViewPlan) -> Recipe:
+    """A member with a model for each pair of classes, so its cost grows with their square."""
+    return Recipe(learn, view, MOST_SVM_ROWS, most_classes=80)
+
+
 MEMBERS = {
     "rf": Recipe(partial(fit_forest, trees=500), _TREE_VALUES, MOST_TREE_ROWS),
     "rfo": Recipe(partial(fit_forest, trees=500, oversample=True), _TREE_VALUES, MOST_TREE_ROWS),
-    "svm": Recipe(partial(fit_svm, oversample=False), _STANDARD, MOST_SVM_ROWS),
-    "svmo": Recipe(partial(fit_svm, oversample=True), _STANDARD, MOST_SVM_ROWS),
+    "svm": _pairwise(partial(fit_svm, oversample=False), _STANDARD),
+    "svmo": _pairwise(partial(fit_svm, oversample=True), _STANDARD),
     "nn": Recipe(partial(fit_nets, count=10, penalties=(3.0, 0.5, 15.0)), _STANDARD),
     "knn": Recipe(
         partial(fit_neighbours, count=6, by_cosine=False), ViewPlan("common"), MOST_NEIGHBOUR_ROWS
@@ -66,8 +73,8 @@ MEMBERS = {
     "kernel_ridge": Recipe(fit_kernel_ridge, _WEIGHTED_VALUES, MOST_EXACT_ROWS, _ON_LANDMARKS),
     "kernel_ridge_shape": Recipe(fit_kernel_ridge, _WEIGHTED_SHAPE, MOST_EXACT_ROWS, _ON_LANDMARKS),
     "nn_shape": Recipe(partial(fit_nets, count=8, penalties=(2.0,)), _SHAPE),
-    "svm_shape": Recipe(
-        partial(fit_svm, oversample=False, settings=((0.5, 4.0),)), _WEIGHTED_SHAPE, MOST_SVM_ROWS
+    "svm_shape": _pairwise(
+        partial(fit_svm, oversample=False, settings=((0.5, 4.0),)), _WEIGHTED_SHAPE
     ),
     "extra_trees": Recipe(
         partial(fit_forest, trees=200, extra=True), _WEIGHTED_VALUES, MOST_TREE_ROWS

@@ -46,7 +46,8 @@ def fit_view(plan: ViewPlan, rows: Floats, y: Ints, columns: Ints, seed: int) ->
     most = plan.most_features or len(keep)
     if plan.emphasis or most < len(keep):
         ratio = variance_ratios(x, y)
-        keep = np.sort(np.argsort(-ratio, kind="stable")[:most])
+        best = np.argsort(-ratio[: len(columns)], kind="stable")[:most]
+        keep = np.append(np.sort(best), keep[len(columns) :])  # a row's mean and spread stay
         scale *= ratio**plan.emphasis
     if plan.scaling == "none":
         centre = np.zeros_like(centre)

@@ -77,4 +77,5 @@ def step(function: Function) -> Function:
 
     Without numba's runtime its array arguments cost no reference counting.
     """
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    options = _OPTIONS | {"_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
