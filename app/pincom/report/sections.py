@@ -159,8 +159,8 @@ def _features(evaluation: Evaluation) -> Section:
         class_figures.drivers(evaluation),
         basis,
         "Of the 20 features on which a class stands out most, those that raise its log odds "
-        "most when moved from the other classes' mean to its own, in rows halfway between. Features "
-        f"that back each other up share the credit.{_largest(evaluation, MOST_PANELS)}",
+        "most when moved from the other classes' mean to its own, in rows halfway between. "
+        f"Features that back each other up share the credit.{_largest(evaluation, MOST_PANELS)}",
         tables.drivers(evaluation),
     )
     return Section("Features", basis, [plate])

@@ -1,6 +1,6 @@
 """The options of an evaluation, and what it finds."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -8,6 +8,7 @@ from pincom.schemas.card import CurveCard
 from pincom.schemas.method import MethodOptions
 from pincom.schemas.options import CommaSeparated, LabelOptions
 
+MemberNames = Annotated[list[str] | None, get_args(CommaSeparated)[1]]
 Role = Literal["pincom", "member", "comparator"]
 
 
@@ -37,7 +38,7 @@ class OuterOptions(BaseModel):
 class EvaluateOptions(OuterOptions, MethodOptions, LabelOptions):
     """Everything about one evaluation but its files."""
 
-    members: CommaSeparated | None = Field(
+    members: MemberNames = Field(
         None,
         min_length=1,
         max_length=32,

@@ -4,14 +4,15 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pincom.schemas.evaluation import MemberNames
 from pincom.schemas.method import Normalisation
-from pincom.schemas.options import CommaSeparated, LabelOptions
+from pincom.schemas.options import LabelOptions
 
 
 class StudyOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    members: CommaSeparated | None = Field(
+    members: MemberNames = Field(
         None,
         min_length=1,
         max_length=32,
