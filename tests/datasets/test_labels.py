@@ -101,6 +101,13 @@ def test_genes_without_a_name_are_left_out_of_the_features(tmp_path):
     assert "2 feature(s) have no name" in said(dataset)
 
 
+def test_the_id_column_may_be_one_of_the_sheet(tmp_path):
+    sheet = "before,after,label\ns1,s2,a\ns2,s1,b\n"
+    assert labelled(tmp_path, MATRIX, sheet, id_column="after").labels == ["b", "a", ""]
+    with refused("no_such_column", "'later'"):
+        labelled(tmp_path, MATRIX, sheet, id_column="later")
+
+
 def test_a_sheet_may_name_the_samples_of_featurecounts_without_their_paths(tmp_path):
     matrix = "Geneid\tChr\tStart\tEnd\tStrand\tLength\t/d/a.bam\t/d/bAligned.out.bam\n"
     dataset = labelled(tmp_path, matrix + "g\t1\t1\t2\t+\t2\t5\t6\n", "id,label\nb,B\na,A\n")

@@ -10,11 +10,9 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets
 from pincom.datasets.joins import allowed_sides
 from pincom.datasets.label_files import LabelFile, attach, read_label_file
-from pincom.datasets.labelled import Dataset, label_matrix
+from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
 from pincom.datasets.matrix import Matrix, Side, Source, dense
-from pincom.datasets.reading import open_matrix
-from pincom.datasets.roles import Request
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling
@@ -34,7 +32,8 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
         name = files.name_of(files.table)
         if is_cls(files.table) or holds_gene_sets(files.table, name):
             return _describe_labels(read_label_file(files.table, name, {}, options.aspect))
-        source = open_matrix(files.table, Request.of(options))
+    source = open_table(files, options)
+    with files.reading(files.table):
         matrix = source.read()
     inspection = _describe_matrix(source, matrix)
     try:

@@ -11,6 +11,7 @@ from pincom.datasets.labels import choose_label_column, label_notes, no_label_co
 from pincom.datasets.matrix import Matrix, Side, Source, Values, check_ids, check_not_empty
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request, find_name
+from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
 from pincom.scoring.align import duplicate_features, list_some, repeated
@@ -45,10 +46,25 @@ class Dataset:
 
 def read_labelled(files: InputFiles, options: LabelOptions) -> Dataset:
     """Read a matrix with its labels, translating and merging ids as the options ask."""
+    source = open_table(files, options, unscaled=True)
     with files.reading(files.table):
-        source = open_matrix(files.table, Request.of(options, unscaled=True))
         matrix = source.read()
     return label_matrix(source, matrix, files, options)
+
+
+def open_table(files: InputFiles, options: LabelOptions, unscaled: bool = False) -> Source:
+    """Open the matrix. `id_column` may name a column that only the sample sheet has."""
+    try:
+        with files.reading(files.table):
+            return open_matrix(files.table, Request.of(options, unscaled=unscaled))
+    except InputError as error:
+        if error.code != "no_such_column" or files.labels is None or options.id_column is None:
+            raise
+        with files.reading(files.labels):
+            sheet = read_label_file(files.labels, files.name_of(files.labels), {}, None)
+        if not (isinstance(sheet, Sheet) and find_name(sheet.columns, options.id_column)):
+            raise
+    return open_table(files, options.model_copy(update={"id_column": None}), unscaled)
 
 
 def label_matrix(

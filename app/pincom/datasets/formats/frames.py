@@ -15,8 +15,10 @@ from pincom.datasets.files import library_reading
 from pincom.datasets.grid import Grid
 from pincom.datasets.header import SAMPLE_ROWS
 from pincom.datasets.matrix import Axis, Matrix, Source, block_height, check_finite
-from pincom.datasets.roles import Request, assign_roles, find_name
+from pincom.datasets.roles import Request, assign_roles, find_name, names_ids
 from pincom.errors import InputError
+
+_STAND_INS = {"f": "0.5", "i": "1", "u": "1"}
 
 
 def column_texts(column: "pd.Series[Any] | pd.Index[Any]") -> list[str]:
@@ -84,9 +86,12 @@ def _source(
             return column_texts(frame.index.to_flat_index())
         return column_texts(frame.iloc[:, at - indexed])
 
-    # Of a column of floats only the type matters, and one number stands for it.
-    floats = [False] * indexed + [dtype.kind == "f" for dtype in head.dtypes]
-    sample = [["0.5"] * len(head) if floats[at] else texts(head, at) for at in range(len(names))]
+    # Of a column of measurements only the type matters, and one number stands for it.
+    stand_ins = [None] * indexed + [_STAND_INS.get(dtype.kind) for dtype in head.dtypes]
+    sample = [
+        [number] * len(head) if number and at and not names_ids(names[at]) else texts(head, at)
+        for at, number in enumerate(stand_ins)
+    ]
     numbered = head.index.name is None and head.index.dtype.kind in "iu"
     id_at = 0 if indexed and not numbered and find_name(names, "id") is None else None
     rows = list(zip(*sample, strict=True))

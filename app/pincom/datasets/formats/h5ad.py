@@ -138,8 +138,7 @@ def _axis(frame: pd.DataFrame, id_column: str | None = None) -> Axis:
         return Axis(column_texts(frame.index), annotations)
     if (name := find_name(annotations, id_column)) is None:
         raise InputError(
-            f"`obs` has no column {id_column!r} to take ids from. It has "
-            f"{list_some(annotations, 10)}.",
+            f"`obs` has no column {id_column!r} to take ids from. Name another with --id-column.",
             "no_such_column",
         )
     return Axis(annotations.pop(name), annotations)
@@ -154,7 +153,12 @@ def _source(obs: pd.DataFrame, layers: _Layers, request: Request) -> Source:
             f"The values in {layer} do not fit `obs` and `var`. Write the file again.",
             "damaged_file",
         )
-    rows, columns = _axis(obs, request.options.id_column), _axis(var)
+    id_column = request.options.id_column
+    if request.features:
+        # Prediction has no use for the other columns, and as text they outweigh a block of values.
+        wanted = request.text_names | {(id_column or "id").casefold()}
+        obs = obs[[name for name in obs if str(name).casefold() in wanted]]
+    rows, columns = _axis(obs, id_column), _axis(var)
 
     def blocks() -> Iterator[Matrix]:
         with library_reading("h5ad"):
@@ -203,7 +207,7 @@ def _choose_layer(layers: _Layers, request: Request) -> tuple[str, list[str]]:
     found = find_name(layers, (wanted or "X").removesuffix(".X"))
     if found is None:
         raise InputError(
-            f"There are no values in {wanted or 'X'!r}. Name one of the file's layers with --layer: "
+            f"There are no values in {wanted or 'X'!r}. Name a layer of the file with --layer: "
             f"{list_some(layers, 10) or 'it has none'}.",
             "no_such_layer",
         )
