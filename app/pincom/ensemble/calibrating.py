@@ -36,7 +36,7 @@ from pincom.scoring.scorer import LIKELY, Regime, Scores
 
 # A class of at most this many independent rows is called only on its own evidence.
 TINY_CLASS = 5
-_PARTS = 5
+_PARTS, _NO_PART = 5, -1
 _MOST_UNLABELLED_ROWS = 6000
 _MOST_FITTED_VALUES = 400_000
 # The share of ordinary calls that the distance guard is expected to withhold.
@@ -93,102 +93,95 @@ class Calibrated:
 
 
 class Calibrator:
-    """Holds what the regimes share: the split into parts, and the PIN curves."""
+    """Holds what the regimes share: the split into parts, the PIN curves and the pools."""
 
     def __init__(self, study: Study, whole: OutOfFold, unlabelled: Opinions | None = None) -> None:
         """`unlabelled` is what `consult_unlabelled` gives; it sets the background guard."""
         self._study = study
         self._tiny = tiny_classes(study)
         self._part_of = assign_folds(study.y, study.groups, _PARTS, study.rng("parts"))
+        self._parts = range(self._part_of.max() + 1)
         probabilities, truth = whole.opinions.outputs, study.y[whole.rows]
-        self.combination = fit_combination(probabilities, truth)
-        self._without = [
-            fit_combination(probabilities[:, :, others], truth[others])
-            for others in self._part_of[whole.rows] != np.unique(self._part_of)[:, None]
-        ]
+        # Here and below, a key is the part that a fit leaves out.
+        self._combinations = {
+            part: fit_combination(probabilities[:, :, others], truth[others])
+            for part in (*self._parts, _NO_PART)
+            for others in [self._part_of[whole.rows] != part]
+        }
+        self.combination = self._combinations[_NO_PART]
+        self._pools: dict[tuple[int, bytes], tuple[Floats, Floats]] = {}
         self._background_limit = np.inf
         if unlabelled is not None:
             self._background_limit = self._fit_background_limit(whole, unlabelled)
 
     def calibrate(self, found: OutOfFold, active: Bools) -> Calibrated:
-        """Fit one regime, from opinions that are probabilities by now."""
+        """Fit one regime, from opinions that are probabilities by now. Fuller regimes go first."""
         study, opinions, rows = self._study, found.opinions, found.rows
-        truth, groups, part_of = study.y[rows], study.groups[rows], self._part_of[rows]
-        weights = self._weights(rows)
-        inside = [np.flatnonzero(part_of == part) for part in range(len(self._without))]
-        outside = [np.flatnonzero(part_of != part) for part in range(len(self._without))]
-        restore = np.argsort(np.concatenate(inside))
-
-        def draft(combination: Combination, fit: Ints) -> Regime:
-            return self._draft(combination, active, opinions, truth, weights, fit)
-
-        def judge(regimes: list[Regime]) -> Scores:
-            parts = [
-                regime.judge(combination, opinions.take(own), np.zeros(len(own), np.int64))
-                for regime, combination, own in zip(regimes, self._without, inside, strict=True)
-            ]
-            return Scores.join(parts).take(restore)
-
-        drafts = list(map(draft, self._without, outside))
-        scores = judge(drafts)
+        truth, groups, weights = study.y[rows], study.groups[rows], self._weights(rows)
+        drafts = {part: self._draft(found, active, part) for part in self._combinations}
+        scores = self._cross_judge(found, drafts)
         distances = np.take_along_axis(opinions.distances, scores.predicted[None], axis=0)[0]
         likely = scores.confidence >= LIKELY
         limits = np.array([_distance_limit(distances, rows, own) for own in (~likely, likely)])
         passes = (scores.guard == 0) & (distances <= limits[likely.astype(int)])
         trials = Trials(scores.confidence, scores.predicted == truth, weights, groups)
         correlation = error_correlation(trials, rows)
-
-        def finish(regime: Regime, fit: Bools) -> Regime:
+        regimes = {}
+        for part, draft in drafts.items():
+            fit = self._part_of[rows] != part
             levels = self._levels(trials, scores.predicted, fit & passes, correlation)
             pic = class_precision_indices(
                 scores.max_pin[fit], scores.predicted[fit], truth[fit], study.n_classes
             )
-            return replace(regime, levels=levels, pic=Curves.of(pic), distance_limits=limits)
-
-        everything = np.arange(len(rows))
-        regime = finish(draft(self.combination, everything), everything >= 0)
-        crossed = judge([finish(one, part_of != part) for part, one in enumerate(drafts)])
+            regimes[part] = replace(
+                draft, levels=levels, pic=Curves.of(pic), distance_limits=limits
+            )
+        crossed = self._cross_judge(found, regimes)
         held_out = HeldOut(study.labelled[rows], truth, groups, weights, opinions.outputs, crossed)
-        return Calibrated(regime, held_out, measure_tails(trials.where(passes), correlation))
+        tails = measure_tails(trials.where(passes), correlation)
+        return Calibrated(regimes[_NO_PART], held_out, tails)
 
     def _weights(self, rows: Ints) -> Floats:
         return np.asarray(1 / (np.bincount(rows)[rows] * self._study.copies[rows]))
 
+    def _judge(self, regime: Regime, part: int, opinions: Opinions) -> Scores:
+        unguarded = np.zeros(len(opinions.background), np.int64)
+        return regime.judge(self._combinations[part], opinions, unguarded)
+
+    def _cross_judge(self, found: OutOfFold, regimes: dict[int, Regime]) -> Scores:
+        """Score each part by the regime that left it out."""
+        inside = {part: np.flatnonzero(self._part_of[found.rows] == part) for part in self._parts}
+        parts = [self._judge(regimes[p], p, found.opinions.take(own)) for p, own in inside.items()]
+        return Scores.join(parts).take(np.argsort(np.concatenate(list(inside.values()))))
+
     def _fit_background_limit(self, whole: OutOfFold, unlabelled: Opinions) -> float:
-        truth, weights = self._study.y[whole.rows], self._weights(whole.rows)
-        active, fit = np.ones(len(self._study.members), dtype=bool), np.arange(len(truth))
-        draft = self._draft(self.combination, active, whole.opinions, truth, weights, fit)
-
-        def likely(opinions: Opinions) -> Bools:
-            unguarded = np.zeros(len(opinions.background), np.int64)
-            return draft.judge(self.combination, opinions, unguarded).confidence >= LIKELY
-
-        called = likely(whole.opinions)
+        draft = self._draft(whole, np.ones(len(self._study.members), dtype=bool), _NO_PART)
+        called, others = (
+            self._judge(draft, _NO_PART, opinions).confidence >= LIKELY
+            for opinions in (whole.opinions, unlabelled)
+        )
         return separating_limit(
             whole.opinions.background[called],
-            float(weights[called].sum()),
-            unlabelled.background[likely(unlabelled)],
+            float(self._weights(whole.rows)[called].sum()),
+            unlabelled.background[others],
             _MOST_BACKGROUND_COST,
         )
 
-    def _draft(
-        self,
-        combination: Combination,
-        active: Bools,
-        opinions: Opinions,
-        truth: Ints,
-        weights: Floats,
-        fit: Ints,
-    ) -> Regime:
+    def _draft(self, found: OutOfFold, active: Bools, part: int) -> Regime:
         """A regime with its confidence fitted, and no levels, PIC or distance guard yet."""
-        classes = self._study.n_classes
+        classes, fit = self._study.n_classes, np.flatnonzero(self._part_of[found.rows] != part)
         kept = evenly(fit, _MOST_FITTED_VALUES // classes)
-        weights = weights[kept] * len(fit) / max(len(kept), 1)
-        opinions, truth = opinions.take(kept), truth[kept]
+        weights = self._weights(found.rows)[kept] * len(fit) / max(len(kept), 1)
+        opinions, truth = found.opinions.take(kept), self._study.y[found.rows[kept]]
         logs = floored_logs(opinions.outputs)
-        pool = np.zeros(len(active))
-        pool[active], offsets = fit_pool(logs[active], truth, weights)
-        predicted = combination.votes(opinions.outputs, active).predicted
+        # Hiding values softens the members. A pool refitted to that would sharpen them again,
+        # and where no held-out row is wrong, a doubtful row would gain by losing values.
+        if (key := (part, active.tobytes())) not in self._pools:
+            pool: Floats = np.zeros(len(active))
+            pool[active], offsets = fit_pool(logs[active], truth, weights)
+            self._pools[key] = pool, offsets
+        pool, offsets = self._pools[key]
+        predicted = self._combinations[part].votes(opinions.outputs, active).predicted
         inputs = weigh(logs, pool, offsets, predicted, opinions.distances)[1]
         coefficients = fit_class_logistic(
             inputs, predicted, classes, predicted == truth, weights, _CONFIDENCE_SHRINKAGE

@@ -77,5 +77,5 @@ def step(function: Function) -> Function:
 
     Without numba's runtime its array arguments cost no reference counting.
     """
-    options = _OPTIONS | {"_nrt": False, "forceinline": True}
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
     return cast(Function, numba.njit(**options)(function))
