@@ -138,9 +138,10 @@ def test_one_flag_gives_the_rounds_of_the_paper():
 def test_two_cohorts_are_enough_and_one_is_refused():
     outer = OuterOptions(leave_cohort_out=True)
     assert run(groups=np.arange(60) // 30, outer=outer).correct.mean() > 0.5
-    for groups in (None, ["a"] * 60):
+    labels = [*map(str, Y[:50]), *[None] * 10]
+    for groups in (None, [""] * 60, ["labelled"] * 50 + ["unlabelled"] * 10):
         with pytest.raises(InputError, match="two or more groups"):
-            run(groups=groups, outer=outer)
+            run(y=labels, groups=groups, outer=outer)
 
 
 @settings(max_examples=15)

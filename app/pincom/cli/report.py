@@ -1,5 +1,6 @@
 """`pincom report`."""
 
+import sys
 from pathlib import Path
 from typing import TypeVar
 
@@ -52,6 +53,8 @@ def report(
 
     if not precision > 0:  # NaN passes click's range
         raise click.UsageError("--precision must be above 0 and at most 1.")
+    if output == Path("-") and sys.stdout.isatty():
+        raise click.UsageError("Name a file for the report, as in -o report.html.")
     results.check_outputs([output], [comparison, enrichment, unlabelled])
     study, overlaps = (
         _read(comparison, MethodStudy, "compare"),

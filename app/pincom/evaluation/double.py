@@ -16,6 +16,7 @@ from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_shar
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.ensemble.cross_validation import OutOfFold, Progress, choose_rounds, thread_pools
 from pincom.ensemble.fitting import consult, fit_panel
+from pincom.ensemble.labels import encode_groups
 from pincom.ensemble.rows import chunks
 from pincom.ensemble.study import Study
 from pincom.errors import InputError
@@ -73,12 +74,8 @@ def double_cross_validate(
     outer = outer or OuterOptions()
     with thread_pools().limit(limits=1):
         study, classes = study_of(classifier, X, y, groups, feature_names)
-        if outer.leave_cohort_out and (groups is None or len(set(map(str, groups))) < 2):
-            raise InputError(
-                "Leaving a cohort out needs two or more groups. Add a `group` column, or name "
-                "one with --group-column.",
-                "no_groups",
-            )
+        if outer.leave_cohort_out:
+            _check_cohorts(study, groups)
         around, inner = _choose_rounds(study, classifier, outer)
         splits = _outer_splits(study, around)
         saved = None
@@ -95,6 +92,16 @@ def double_cross_validate(
         f"{describe_rounds(inner.folds, inner.repeats)}) of {len(study.y):,} labelled rows"
     )
     return join_splits(study, tuple(map(str, classes)), parts, basis)
+
+
+def _check_cohorts(study: Study, groups: Any) -> None:
+    given = encode_groups(groups, study.rows.matrix.shape[0])
+    if given is None or len(np.unique(given[study.labelled])) < 2:
+        raise InputError(
+            "Leaving a cohort out needs two or more groups among the labelled rows. Add a `group` "
+            "column, or name one with --group-column.",
+            "no_groups",
+        )
 
 
 def _choose_rounds(

@@ -117,13 +117,14 @@ def contributions(found: Predictions) -> list[Contribution]:
     if len(found.members) < 2:
         return []
     classes, pins = map(np.stack, zip(*by_pin(found.scores)[1:], strict=True))
-    # Tied PINs go to the most accurate member, with and without the one left out alike.
+    # Among tied PINs, PINCom's own class stands if a member still names it; else accuracy decides.
     ranking = np.argsort(-(classes == found.truth).sum(axis=1), kind="stable")
 
     def figures(kept: Bools) -> Floats:
         members = ranking[kept[ranking]]
         top = pins[members].max(axis=0)
-        deciding = members[(pins[members] >= top - _TIE).argmax(axis=0)]
+        claims = (pins[members] >= top - _TIE) * (1 + (classes[members] == found.scores.predicted))
+        deciding = members[claims.argmax(axis=0)]
         correct = classes[deciding, np.arange(len(top))] == found.truth
         return np.array([correct.mean(), *recalls_at(recall_precision(top, correct), PRECISIONS)])
 

@@ -20,7 +20,7 @@ from pincom.registry.catalog import Registry
 from pincom.registry.versions import Version
 from pincom.schemas.enrichment import Enrichment, EnrichOptions
 from pincom.schemas.options import ReadOptions
-from pincom.scoring.align import list_some
+from pincom.scoring.align import list_some, match_names
 from pincom.scoring.state import from_state
 
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
@@ -53,7 +53,8 @@ def enrich_file(
     calls = _read_calls(files, options)
     with files.reading(gene_sets):
         sets = read_gene_sets(gene_sets, options.aspect)
-    members = sets.among(list(dict.fromkeys(calls.genes)))
+    genes = list(dict.fromkeys(calls.genes))
+    members = sets.among(genes)
     if not any(members.values()):
         raise InputError(
             f"No id of the predictions ({list_some(calls.genes)}) is in a gene set "
@@ -69,7 +70,7 @@ def enrich_file(
     # A GAF has no titles, only the letter of each term's branch.
     descriptions = sets.descriptions if sets.format == "GMT" else {}
     result = enrich(accepted, calls.genes, members, training, options, descriptions)
-    result.notes.append(note)
+    result.notes += [note, *match_names(genes, list(sets.aliases)).notes()]
     if not accepted:
         result.notes.append(
             "No call on a gene outside training was accepted, so there is nothing to test. Predict "

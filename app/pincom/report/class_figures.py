@@ -63,12 +63,15 @@ def confusion(evaluation: Evaluation) -> Chart:
     names = [shortened(evaluation.classes[k].name, 32) for k in shown]
     rows, columns = ([*shown, -1] if last.any() else shown for last in (counts[-1], counts[:, -1]))
     counts, shares = counts[np.ix_(rows, columns)], shares[np.ix_(rows, columns)]
-    side = min(1.6 + 0.45 * len(rows), 6.8) + 0.065 * max(map(len, names))
+    side = min(2.4 + 0.4 * len(rows), 6.8) + 0.065 * max(map(len, names))
     figure, (axes,) = panels(1, side - 0.9, width=side + 1.3)
     _cells(axes, shares, "Blues", 0, 1)
     size = 9.0 if len(rows) <= 12 else 8.0 if len(rows) <= _MOST_NUMBERED_CELLS else 6.5
     across = [*names, tables.NO_CALL][: len(columns)]
-    axes.set_xticks(range(len(columns)), across, rotation=50, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(columns)), across)
+    if len(across) * max(map(len, across)) > 6 * side:
+        for label in axes.get_xticklabels():
+            label.set(rotation=50, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(rows)), [*names, tables.OTHER_LABEL][: len(rows)])
     axes.tick_params(labelsize=size)
     axes.set(xlabel="Predicted class", ylabel="True class")

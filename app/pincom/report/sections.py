@@ -186,7 +186,7 @@ def study_sections(study: MethodStudy) -> list[Section]:
         "learning_curves",
         "Learning curves",
         curve_figures.learning_curves(study),
-        f"the same runs as {study.basis}, with the share trained on varied",
+        f"{study.basis}, each repeated at every share",
         "Only the middle column is held out. A test curve that still rises at 90% means that more "
         "labelled rows would help.",
         tables.learning_curves(study),

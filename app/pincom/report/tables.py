@@ -165,10 +165,15 @@ def _on_all_parts(name: str, title: str, results: Sequence[Result]) -> Table:
     return Table(
         name,
         title,
-        {"trained on, %": TEXT, "method": TEXT}
+        {"method": TEXT, "trained on, %": COUNT}
         | {f"{part} {measure}": PERCENT for part in parts for measure in _MEASURES},
         [
-            (one.setting, one.method, *_three(one.test), *_three(one.training), *_three(one.both))
+            (
+                *(one.method, int(one.setting)),
+                *_three(one.test),
+                *_three(one.training),
+                *_three(one.both),
+            )
             for one in results
         ],
         "Accuracy is Cho's: each class against the rest, averaged. It rises with the number of "
