@@ -11,7 +11,7 @@ from scipy import io as matrix_market
 from scipy import sparse
 
 from pincom import Client, errors
-from pincom.client import jobs
+from pincom.client import jobs, uploads
 from tests.harness import tables
 from tests.harness.processes import free_port
 
@@ -68,9 +68,33 @@ def test_every_form_of_data_gives_the_calls_of_the_same_rows_as_csv(client, site
     assert (calls.attrs["model"], calls.attrs["version"]) == ("cells", 1)
 
 
-def test_ids_come_back_as_written(client):
-    ids = ["NA", "007", "=A1", "1e5", "a,b"]
-    assert list(client.predict("cells", frame(5)[0].set_axis(ids)).id) == ids
+@pytest.mark.parametrize("form", ["id column", "other order", "transposed", "sparse frame"])
+def test_a_tall_frame_goes_as_parquet_with_the_same_result(client, monkeypatch, tmp_path, form):
+    cells = FORMS[form](frame()[0], None)
+    short = client.predict("cells", cells)
+    monkeypatch.setattr(uploads, "_PARQUET_ROWS", 0)
+    assert uploads.matrix_file(cells, tmp_path).read_bytes().startswith(b"PAR1")
+    pd.testing.assert_frame_equal(client.predict("cells", cells), short)
+
+
+@pytest.mark.parametrize("parquet_rows", [0, 1000])
+@pytest.mark.parametrize(
+    ("index", "ids"),
+    [
+        (pd.Index(["NA", "007", "=A1", "a,b"]), ["NA", "007", "=A1", "a,b"]),
+        (pd.Index([7157, 1956, 672, 25], name="entrez"), ["7157", "1956", "672", "25"]),
+        (pd.RangeIndex(4), ["1", "2", "3", "4"]),
+    ],
+)
+def test_ids_come_back_as_written(client, monkeypatch, parquet_rows, index, ids):
+    monkeypatch.setattr(uploads, "_PARQUET_ROWS", parquet_rows)
+    assert list(client.predict("cells", frame(4)[0].set_axis(index)).id) == ids
+
+
+def test_repeated_columns_can_be_merged(client):
+    cells = frame()[0]
+    doubled = client.predict("cells", cells[[*cells, "GENE1"]], collapse="mean")
+    pd.testing.assert_frame_equal(doubled, client.predict("cells", cells))
 
 
 def test_options_reach_the_server_and_its_warnings_the_user(client):
@@ -143,7 +167,7 @@ def test_the_server_s_messages_are_raised(client, site):
     with pytest.raises(errors.PincomError, match="mouse_GENE0") as failed:
         client.predict("cells", frame()[0].add_prefix("mouse_"))
     assert failed.value.code == "unknown_features"
-    with pytest.raises(errors.PincomError, match="Row 2, column 'GENE1': 'high'"):
+    with pytest.raises(errors.PincomError, match="column 'GENE1': 'high'"):
         client.predict("cells", frame()[0].assign(GENE1=[1, "high"] * 15))
 
 
@@ -155,7 +179,6 @@ def test_the_server_s_messages_are_raised(client, site):
         (lambda c, X, y: c.predict("cells", "."), "no 10x matrix"),
         (lambda c, X, y: c.predict("cells", X, precision=90), "precision"),
         (lambda c, X, y: c.predict("cells", X, perclass=True), "perclass.*per_class"),
-        (lambda c, X, y: c.predict("cells", X[["GENE1", "GENE1"]]), "repeated: GENE1"),
         (lambda c, X, y: c.train("new", X, ["B"]), "as many rows"),
         (lambda c, X, y: c.train("new", X.reset_index(drop=True), pd.Series(["B"])), "same index"),
         (lambda c, X, y: c.delete(".."), "cannot be a name"),

@@ -73,8 +73,8 @@ class Client:
         job = self._jobs.finish(self._submit(path, BatchOptions, options, data))
         result = self._connection.send("GET", f"{job_path(job.id)}/result")
         calls = pd.read_parquet(io.BytesIO(result.content))
-        calls.attrs = job.model_dump(include={"summary", "warnings", "model", "version"})
-        calls.attrs["job"] = job.id
+        facts = job.model_dump(include={"summary", "warnings", "model", "version"})
+        calls.attrs.update(facts, job=job.id)
         _warn(job)
         return calls
 

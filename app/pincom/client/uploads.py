@@ -10,6 +10,9 @@ import pandas as pd
 
 from pincom.errors import InputError
 
+# Parquet costs time by the column and CSV by the value, so CSV is the faster under this height.
+_PARQUET_ROWS = 1000
+
 
 def matrix_file(data: Any, folder: Path) -> Path:
     """A path as it is; a DataFrame, an AnnData or a 10x folder written into `folder`."""
@@ -37,7 +40,7 @@ def labelled_files(data: Any, labels: Any, folder: Path) -> dict[str, Path]:
     """The form fields `file` and, where the matrix does not hold them, `labels`."""
     if labels is not None and not isinstance(labels, str | os.PathLike):
         labels = _label_sheet(labels, data)
-        if isinstance(data, pd.DataFrame) and isinstance(data.index, pd.RangeIndex):
+        if isinstance(data, pd.DataFrame) and _merely_counts(data.index):
             data, labels = _join_unnamed_rows(data, labels)
     files = {"file": matrix_file(data, folder)}
     if labels is not None:
@@ -50,7 +53,7 @@ def label_file(labels: Any, folder: Path) -> Path:
     if isinstance(labels, str | os.PathLike):
         return existing(labels)
     sheet = _label_sheet(labels, None)
-    has_ids = not isinstance(sheet.index, pd.RangeIndex)
+    has_ids = not _merely_counts(sheet.index)
     # Converted, so that class 1 is not written as 1.0 because another row has no label.
     sheet.convert_dtypes().to_csv(folder / "labels", index=has_ids)
     return folder / "labels"
@@ -95,19 +98,23 @@ def _join_unnamed_rows(
 
 def _write_frame(frame: pd.DataFrame, file: Path) -> Path:
     frame = frame.rename(columns=str)
-    if len(repeated := frame.columns[frame.columns.duplicated()].unique()):
-        raise InputError(
-            f"These columns are repeated: {', '.join(repeated[:10])}. Drop or merge the extra "
-            "ones.",
-            "duplicate_features",
-        )
-    # Parquet takes neither sparse columns nor those of mixed types.
+    has_id_column = any(name.strip().lower() == "id" for name in frame.columns)
+    index_is_ids = not (has_id_column or _merely_counts(frame.index))
+    frame.index = pd.Index(frame.index.map(str), name="id")
+    # Parquet cannot hold repeated names, which the server can merge or explain.
+    if len(frame) < _PARQUET_ROWS or frame.columns.has_duplicates:
+        frame.to_csv(file, index=index_is_ids)
+        return file
+    # Nor does it take sparse columns, or those of mixed types.
     plain = {
         name: dtype.subtype if isinstance(dtype, pd.SparseDtype) else "string"
         for name, dtype in frame.dtypes.items()
         if isinstance(dtype, pd.SparseDtype) or pd.api.types.is_object_dtype(dtype)
     }
-    if not isinstance(frame.index, pd.RangeIndex):
-        frame.index = frame.index.map(str)
-    (frame.astype(plain) if plain else frame).to_parquet(file, use_dictionary=False)
+    frame = frame.astype(plain) if plain else frame
+    frame.to_parquet(file, index=index_is_ids, use_dictionary=False)
     return file
+
+
+def _merely_counts(index: "pd.Index[Any]") -> bool:
+    return index.name is None and isinstance(index, pd.RangeIndex)

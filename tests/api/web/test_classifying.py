@@ -151,12 +151,16 @@ def test_calls_can_be_checked_against_true_classes(visitor, site):
     truth = dict(zip(ids, classes, strict=True))
     accepted = [row for row in served(site)[0] if row["accepted"] == "true"]
     right = sum(truth[row["id"]] == row["predicted_class"] for row in accepted)
-    visitor.classify(BATCH)
+    site.add_model("checked")
+    visitor.classify(BATCH, "checked")
     sheet = "id,label\n" + "".join(f"{name},{label}\n" for name, label in truth.items())
     visitor.choose("True classes", sheet.encode())
-    visitor.button("Check the accepted calls").click()
     verdict = visitor.page.get_by_text(f"{right} of {len(accepted)} accepted calls were right")
-    expect(verdict).to_be_visible()
+    for _ in range(2):
+        visitor.button("Check the accepted calls").click()
+        expect(verdict).to_be_visible()
+    (record,) = site.api.get("/v1/models/checked/feedback").json()["delivered"]
+    assert record["checked"] == len(accepted)
     visitor.slider.fill("70")
     expect(verdict).to_be_hidden()
 
@@ -171,6 +175,8 @@ def test_a_refusal_points_to_the_field_that_mends_it(visitor):
     visitor.page.keyboard.press("Space")
     expect(visitor.tile("Accepted calls")).to_contain_text("of 40 rows")
     expect(visitor.alert).to_have_count(0)
+    visitor.choose("Data to classify", BATCH)
+    expect(visitor.field("checkbox", "Allow another scale")).not_to_be_checked()
 
 
 def test_one_dropped_file_is_taken_and_several_are_refused(visitor):

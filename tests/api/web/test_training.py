@@ -45,10 +45,14 @@ def test_files_are_understood_corrected_trained_on_and_reported(visitor, site):
     visitor.link("Read the report").click()
     report = visitor.page.frame_locator("iframe")
     expect(report.get_by_role("heading", level=1)).to_contain_text("lineages")
-    assert report.locator("img").first.evaluate("img => img.decode().then(() => img.naturalWidth)")
-    assert report.locator("body").evaluate("body => getComputedStyle(body).margin") != "8px"
+    # Looked at from outside, as the frame's sandbox would report a test's script too.
+    drawn = """async ({contentDocument: report}) => {
+        await report.images[0].decode();
+        return [report.images[0].naturalWidth, report.styleSheets.length];
+    }"""
+    assert all(visitor.page.locator("iframe").evaluate(drawn))
     with visitor.page.expect_download() as table:
-        report.locator("a[download]").first.click()
+        report.locator("a[download]").first.press("Enter")
     assert table.value.path().read_bytes()
     page = site.api.get("/v1/models/lineages/report").content
     assert visitor.download().path().read_bytes() == page

@@ -37,7 +37,8 @@ function request(method, path, { body, signal, onSent, onReceived } = {}) {
     if (hasKey()) xhr.setRequestHeader("Authorization", `Bearer ${sessionStorage.getItem(KEY)}`);
     xhr.upload.onprogress = (event) => onSent?.(event.loaded / event.total);
     xhr.onprogress = (event) => onReceived?.(event.loaded / event.total);
-    xhr.onload = async () => (xhr.status < 400 ? resolve(xhr.response) : reject(await refusal(xhr)));
+    xhr.onload = async () =>
+      xhr.status < 400 ? resolve(xhr.response) : reject(await refusal(xhr));
     xhr.onerror = () => reject(noAnswer(body));
     xhr.onabort = () => reject(signal?.reason ?? noAnswer(body));
     signal?.addEventListener("abort", () => xhr.abort());

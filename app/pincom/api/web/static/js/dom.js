@@ -40,7 +40,8 @@ function build(element, classes, rest) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     // The content policy forbids the style attribute, and allows the style object.
     else if (name === "style") Object.assign(element.style, value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, rest);
 }

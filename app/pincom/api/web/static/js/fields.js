@@ -3,7 +3,11 @@
 export const ORIENTATION = {
   name: "transpose",
   label: "Classify the file’s",
-  choices: [["", "rows or columns, as detected"], ["false", "rows"], ["true", "columns"]],
+  choices: [
+    ["", "rows or columns, as detected"],
+    ["false", "rows"],
+    ["true", "columns"],
+  ],
 };
 
 // For where there is no slider.
@@ -38,7 +42,7 @@ export const PREDICTING = [
   ORIENTATION,
   ...READING,
   { name: "allow_other_scale", label: "Allow another scale", type: "checkbox" },
-  { name: "align_cohort", label: "Align to the training data (no promise)", type: "checkbox" },
+  { name: "align_cohort", label: "Align cohort (no promise)", type: "checkbox" },
 ];
 
 // Inspection supplies the choices of these.
@@ -54,7 +58,12 @@ export const GENE_SETS = [
   {
     name: "aspect",
     label: "Branch of the Gene Ontology",
-    choices: [["", "all"], ["P", "process"], ["F", "function"], ["C", "component"]],
+    choices: [
+      ["", "all"],
+      ["P", "process"],
+      ["F", "function"],
+      ["C", "component"],
+    ],
   },
   { name: "sets", label: "Only these gene sets", choices: [], multiple: true },
 ];
@@ -63,7 +72,10 @@ export const METHOD = [
   {
     name: "preset",
     label: "Method",
-    choices: [["", "default"], ["paper", "the paper’s five members"]],
+    choices: [
+      ["", "default"],
+      ["paper", "the paper’s five members"],
+    ],
   },
   {
     name: "normalise",
@@ -87,7 +99,13 @@ export const METHOD = [
       ["ignore", "not at all"],
     ],
   },
-  { name: "select_features", label: "Features to keep", type: "number", min: 1, placeholder: "all" },
+  {
+    name: "select_features",
+    label: "Features to keep",
+    type: "number",
+    min: 1,
+    placeholder: "all",
+  },
   { name: "members", label: "Members", placeholder: "such as lda, rf, svm" },
   { name: "seed", label: "Random seed", type: "number", min: 0, placeholder: "0" },
 ];

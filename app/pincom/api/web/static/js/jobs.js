@@ -9,7 +9,8 @@ const LONGEST_PAUSE_MS = 500;
 // A job outlives a restart of the server, so an outage of about a minute is waited out.
 const MOST_FAILED_POLLS = 120;
 
-export const runJob = async (path, fields, run) => follow((await submit(path, fields, run)).id, run);
+export const runJob = async (path, fields, run) =>
+  follow((await submit(path, fields, run)).id, run);
 
 /** Fields are text, files or lists of text. Empty ones are left to the server's defaults. */
 export function submit(path, fields, { signal, report }) {

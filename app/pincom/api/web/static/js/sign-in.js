@@ -38,5 +38,8 @@ export function account() {
     sessionStorage.clear();
     location.reload();
   };
-  return [h("span.hint", `${server.caller} (${server.scope})`), button("plain", "Sign out", signOut)];
+  return [
+    h("span.hint", `${server.caller} (${server.scope})`),
+    button("plain", "Sign out", signOut),
+  ];
 }

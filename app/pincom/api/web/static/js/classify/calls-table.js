@@ -10,7 +10,11 @@ import { openRow } from "./row-details.js";
 import { rowSelector } from "./selection.js";
 
 const PAGE_ROWS = 25;
-const STATUSES = [["all", "All rows"], ["accepted", "Accepted"], ["withheld", "Withheld"]];
+const STATUSES = [
+  ["all", "All rows"],
+  ["accepted", "Accepted"],
+  ["withheld", "Withheld"],
+];
 const COLUMNS = [
   { label: "Id", values: (sweep) => sweep.id },
   { label: "Class", values: (sweep) => sweep.predicted_class },
@@ -26,7 +30,11 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
   const found = h("span.hint", { role: "status" });
   const narrowed = h("span");
   const headings = COLUMNS.map((column) =>
-    h(column.numeric ? "th.number" : "th", { scope: "col" }, button("sort", column.label, () => sortBy(column))),
+    h(
+      column.numeric ? "th.number" : "th",
+      { scope: "col" },
+      button("sort", column.label, () => sortBy(column)),
+    ),
   );
   const search = h("input", {
     type: "search",
@@ -34,7 +42,10 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
     "aria-label": "Search ids and classes",
     oninput: () => change({ search: search.value }),
   });
-  const status = h("select", { "aria-label": "Rows to show", onchange: () => change({ status: status.value }) });
+  const status = h("select", {
+    "aria-label": "Rows to show",
+    onchange: () => change({ status: status.value }),
+  });
   let state;
 
   function line(row) {
@@ -43,11 +54,18 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
     return h(
       "tr",
       { onclick: () => openRow(sweep, row, state, colourOf) },
-      h("td", h("button.cell.id", { type: "button", title: sweep.id[row] }, sweep.id[row]), gene && h("small", gene)),
+      h(
+        "td",
+        h("button.cell.id", { type: "button", title: sweep.id[row] }, sweep.id[row]),
+        gene && h("small", gene),
+      ),
       h("td", classLabel(sweep.predicted_class[row], colourOf)),
       h("td.number", percent(sweep.confidence[row])),
       h("td.number", percent(state.levels[row])),
-      h("td", accepted ? badge("good", "Accepted") : badge("quiet", REASONS[sweep.reason[row]].label)),
+      h(
+        "td",
+        accepted ? badge("good", "Accepted") : badge("quiet", REASONS[sweep.reason[row]].label),
+      ),
     );
   }
 
@@ -74,7 +92,10 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
 
   function showClass(className) {
     const clear = { "aria-label": `Show every class, not only ${className}` };
-    fill(narrowed, className !== null && button("chip", `${className} ×`, () => showClass(null), clear));
+    fill(
+      narrowed,
+      className !== null && button("chip", `${className} ×`, () => showClass(null), clear),
+    );
     onClassShown(className);
     change({ className });
   }

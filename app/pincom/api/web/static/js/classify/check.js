@@ -13,9 +13,17 @@ export function checkCard({ reference, fields, truth }, asked) {
   const element = h("section.card.stack");
   const checking = activity(element);
   const outcome = h("div", { role: "status" });
-  const column = optionsGrid([{ name: "label_column", label: "Column of classes", placeholder: "label" }]);
-  const labels = dropzone({ label: "True classes", hint: "A table of ids and classes", onChange: changed });
+  const column = optionsGrid([
+    { name: "label_column", label: "Column of classes", placeholder: "label" },
+  ]);
+  const labels = dropzone({
+    label: "True classes",
+    hint: "A table of ids and classes",
+    onChange: changed,
+  });
   const go = button("secondary", "Check the accepted calls", check, { hidden: !truth });
+  // Checking again reuses the batch, or the model's record would count the same calls twice.
+  const batches = new Map();
 
   function clear() {
     checking.stop();
@@ -30,9 +38,19 @@ export function checkCard({ reference, fields, truth }, asked) {
   function check() {
     clear();
     checking.start(async (run) => {
-      const batch = await runJob(`${modelPath(reference)}/batches`, { ...fields, ...asked }, run);
+      const key = JSON.stringify(asked);
+      if (!batches.has(key)) {
+        batches.set(
+          key,
+          await runJob(`${modelPath(reference)}/batches`, { ...fields, ...asked }, run),
+        );
+      }
       const form = { file: truth ?? labels.file, ...column.values() };
-      const { feedback, warnings } = await runJob(`v1/jobs/${batch.id}/labels`, form, run);
+      const { feedback, warnings } = await runJob(
+        `v1/jobs/${batches.get(key).id}/labels`,
+        form,
+        run,
+      );
       fill(outcome, verdict(feedback), notes(warnings));
     });
   }
@@ -40,7 +58,9 @@ export function checkCard({ reference, fields, truth }, asked) {
   fill(
     element,
     h("h2", "Were they right?"),
-    truth ? h("p.hint", "The model never saw these cells, and their types are known.") : [labels.element, column.element],
+    truth
+      ? h("p.hint", "The types of these cells are known, and the demo model never saw them.")
+      : [labels.element, column.element],
     h("div", go),
     checking.element,
     outcome,
@@ -49,10 +69,15 @@ export function checkCard({ reference, fields, truth }, asked) {
 }
 
 function verdict({ checked, correct, delivered, promised, interval, below_promise }) {
-  if (!checked) return notice("warning", "No accepted call has a true class to be checked against.");
+  if (!checked)
+    return notice("warning", "No accepted call has a true class to be checked against.");
+  const shortfall = below_promise
+    ? ", so the promise was not kept"
+    : ", so the shortfall may be chance";
   return notice(
-    below_promise ? "warning" : "success",
+    delivered < promised ? "warning" : "success",
     `${count(correct)} of ${plural(checked, "accepted call")} were right: ${percent(delivered)}, against ` +
-      `${percent(promised, 0)} asked (95% interval ${percent(interval[0])} to ${percent(interval[1])}).`,
+      `${percent(promised, 0)} asked. On more rows like these, expect ${percent(interval[0], 0)} to ` +
+      `${percent(interval[1], 0)}${delivered < promised ? shortfall : ""}.`,
   );
 }

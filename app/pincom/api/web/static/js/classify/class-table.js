@@ -14,22 +14,35 @@ export function classTable(sweep, model, colourOf, onChoose) {
   // The rows are made once, so that the keyboard keeps its place while their figures change.
   const lines = predicted.map(([name]) => ({
     name,
-    choice: button("cell", classLabel(name, colourOf), () => onChoose(name === marked ? null : name)),
+    choice: button("cell", classLabel(name, colourOf), () =>
+      onChoose(name === marked ? null : name),
+    ),
     cells: [h("div.accepted"), h("div"), h("div")],
   }));
 
   function update({ stop, per_class, precision }) {
-    for (const { name, cells: [calls, errors, right] } of lines) {
+    for (const {
+      name,
+      cells: [calls, errors, right],
+    } of lines) {
       const summary = stop.summary.by_class[name];
       const { rows, accepted, estimated_precision, precision_lower_bound: bound } = summary;
       const share = bar(accepted / rows, colourOf(name));
       share.style.width = `${Math.max((100 * rows) / largest, 8)}%`;
       fill(calls, h("span", count(accepted), h("span.hint", ` / ${count(rows)}`)), share);
-      fill(errors, expectedErrors(summary), bound != null && h("small", h("b", `at most ${mostErrors(summary)}`)));
+      fill(
+        errors,
+        expectedErrors(summary),
+        bound != null && h("small", h("b", `at most ${mostErrors(summary)}`)),
+      );
       if (per_class && reachable.get(name) < precision) {
         fill(right, h("small", `reaches ${percent(reachable.get(name), 0)}`));
       } else {
-        fill(right, percent(estimated_precision), bound != null && h("small", h("b", `at least ${percent(bound)}`)));
+        fill(
+          right,
+          percent(estimated_precision),
+          bound != null && h("small", h("b", `at least ${percent(bound)}`)),
+        );
       }
     }
   }

@@ -7,11 +7,19 @@ import { fetchResult, runJob } from "../jobs.js";
 import { activity } from "../widgets/activity.js";
 import { offer, optionsGrid } from "../widgets/options.js";
 
-const FORMATS = [["csv", "CSV"], ["xlsx", "Excel"], ["tsv", "TSV"], ["parquet", "Parquet"]];
+const FORMATS = [
+  ["csv", "CSV"],
+  ["xlsx", "Excel"],
+  ["tsv", "TSV"],
+  ["parquet", "Parquet"],
+];
 
 /** For a file that is too long for the slider and the table. */
 export function downloadOnly(batch) {
-  const choice = optionsGrid([PRECISION, { name: "per_class", label: "Within every class", type: "checkbox" }]);
+  const choice = optionsGrid([
+    PRECISION,
+    { name: "per_class", label: "Within every class", type: "checkbox" },
+  ]);
   const { controls, element } = downloadControl(batch, choice.values);
   return h("div.card.stack", choice.element, controls, element);
 }

@@ -17,7 +17,11 @@ export function explanations(sweep, { stop, stops, per_class }, ask) {
     });
   if (highest) {
     const { precision, summary } = highest;
-    box.append(go(`Use ${percent(precision, 0)}, which accepts ${plural(summary.accepted, "call")}`, { precision }));
+    box.append(
+      go(`Use ${percent(precision, 0)}, which accepts ${plural(summary.accepted, "call")}`, {
+        precision,
+      }),
+    );
   } else if (per_class) {
     box.append(go("Keep the precision over all calls instead", { per_class: false }));
   } else {

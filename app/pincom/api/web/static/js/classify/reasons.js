@@ -4,7 +4,7 @@ import { percent } from "../format.js";
 
 export const REASONS = {
   below_precision: {
-    label: "Not sure enough",
+    label: "Below precision",
     why: (level, asked) =>
       `Calls like this one can be promised a precision of ${percent(level)}, and you asked for ` +
       `${percent(asked, 0)}.`,

@@ -40,7 +40,8 @@ export function resultsView(batch, asked, scope) {
   }
 
   ask({});
-  const aboutFile = sweep.warnings.length > 0 && h("div.notice.warning", notes(sweep.warnings, scope));
+  const aboutFile =
+    sweep.warnings.length > 0 && h("div.notice.warning", notes(sweep.warnings, scope));
   return [
     aboutFile,
     h("div.card.dial", slider.element, figures),

@@ -16,7 +16,11 @@ export function openRow(sweep, row, state, colourOf) {
   const dialog = h(
     "dialog.drawer",
     { "aria-labelledby": "row-title", closedby: "any", onclose: () => dialog.remove() },
-    h("div.spread", h("h2", { id: "row-title" }, sweep.id[row]), button("secondary", "Close", () => dialog.close())),
+    h(
+      "div.spread",
+      h("h2", { id: "row-title" }, sweep.id[row]),
+      button("secondary", "Close", () => dialog.close()),
+    ),
     h("p.lead", classLabel(sweep.predicted_class[row], colourOf)),
     verdict(sweep.reason[row], state.levels[row], state),
     h(
@@ -39,6 +43,10 @@ export function openRow(sweep, row, state, colourOf) {
 
 function verdict(reason, level, { precision, per_class }) {
   const mode = per_class ? " within its class" : "";
-  if (level < precision) return notice("warning", `Withheld${mode}. ${REASONS[reason].why(level, precision)}`);
-  return notice("success", `Accepted${mode} at ${percent(precision, 0)}, and at any precision up to ${percent(level)}.`);
+  if (level < precision)
+    return notice("warning", `Withheld${mode}. ${REASONS[reason].why(level, precision)}`);
+  return notice(
+    "success",
+    `Accepted${mode} at ${percent(precision, 0)}, and at any precision up to ${percent(level)}.`,
+  );
 }

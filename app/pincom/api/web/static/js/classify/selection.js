@@ -15,7 +15,11 @@ export function rowSelector(sweep) {
     if (column !== sorted.column || descending !== sorted.descending) {
       if (!ranksByColumn.has(column)) ranksByColumn.set(column, ranks(column));
       const [rank, sign] = [ranksByColumn.get(column), descending ? -1 : 1];
-      sorted = { column, descending, order: inFileOrder.toSorted((a, b) => sign * (rank[a] - rank[b])) };
+      sorted = {
+        column,
+        descending,
+        order: inFileOrder.toSorted((a, b) => sign * (rank[a] - rank[b])),
+      };
     }
     return sorted.order;
   }
@@ -23,7 +27,13 @@ export function rowSelector(sweep) {
   /** `column` is one of the sweep's arrays, or null; `status` is all, accepted or withheld. */
   return function select({ column, descending, search, status, className }, { levels, precision }) {
     const needle = search.trim().toLowerCase();
-    if (needle) texts ??= sweep.id.map((_, row) => searched.map((one) => one[row]).join("\n").toLowerCase());
+    if (needle)
+      texts ??= sweep.id.map((_, row) =>
+        searched
+          .map((one) => one[row])
+          .join("\n")
+          .toLowerCase(),
+      );
     return orderBy(column, descending).filter(
       (row) =>
         (status === "all" || levels[row] >= precision === (status === "accepted")) &&

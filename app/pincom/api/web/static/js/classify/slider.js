@@ -25,17 +25,25 @@ export function precisionSlider(allStops, ask) {
   });
   const value = h("strong");
   const limit = h("span");
-  const chart = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" });
+  const chart = svg("svg", {
+    viewBox: "0 0 100 100",
+    preserveAspectRatio: "none",
+    "aria-hidden": "true",
+  });
   const ticks = allStops
     .filter(({ precision }) => hundredths(precision) % TICK_EVERY === 0)
-    .map(({ precision }) => h("span", { style: { left: `${across(precision)}%` } }, percent(precision, 0)));
+    .map(({ precision }) =>
+      h("span", { style: { left: `${across(precision)}%` } }, percent(precision, 0)),
+    );
 
   function update({ precision, per_class, stops, reachable }) {
     range.value = hundredths(precision);
     range.ariaValueText = value.textContent = percent(precision, 0);
     perClass.checked = per_class;
     limit.textContent = `${per_class ? "The best class" : "This model"} can promise up to ${percent(reachable)}`;
-    const line = stops.map((stop) => `${across(stop.precision)},${100 - (96 * stop.summary.accepted) / most}`);
+    const line = stops.map(
+      (stop) => `${across(stop.precision)},${100 - (96 * stop.summary.accepted) / most}`,
+    );
     const [here, beyond] = [across(precision), across(reachable)];
     fill(
       chart,

@@ -17,7 +17,12 @@ export function totals(summary) {
   const { rows, accepted, estimated_precision, precision_lower_bound: bound } = summary;
   const bounded = bound !== null;
   return [
-    tile("Accepted calls", count(accepted), `of ${plural(rows, "row")}`, `${count(rows - accepted)} withheld`),
+    tile(
+      "Accepted calls",
+      count(accepted),
+      `of ${plural(rows, "row")}`,
+      `${count(rows - accepted)} withheld`,
+    ),
     tile(
       "Expected errors",
       expectedErrors(summary),

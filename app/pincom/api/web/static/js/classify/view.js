@@ -23,11 +23,20 @@ export function classifyView() {
     name: "file",
     label: "Data to classify",
     hint: "Drop a file or choose one: CSV, TSV, Excel, GCT, h5ad, a GEO series or a zipped 10x",
-    onChange: classify,
+    onChange(replaced) {
+      // An override that suited the last file could let a fault in this one pass unseen.
+      if (replaced) options.reset();
+      classify();
+    },
   });
   const demo = button("primary", "Try the demo’s held-out cells", loadDemo, { hidden: true });
   const inputs = h("div.inputs", picker.element, data.element, demo);
-  const setup = h("div.card.setup", { hidden: true }, inputs, folded("Reading options", options.element));
+  const setup = h(
+    "div.card.setup",
+    { hidden: true },
+    inputs,
+    folded("Reading options", options.element),
+  );
   const noModel = h(
     "div.card.empty",
     { hidden: true },
@@ -47,10 +56,14 @@ export function classifyView() {
     const fields = { file: data.file, ...options.values() };
     scoring.start(async (run) => {
       const job = await runJob(`${modelPath(reference)}/sweeps`, fields, run).catch((error) => {
-        if (error.code === "too_many_to_explore") fill(results, downloadOnly({ reference, fields }));
+        if (error.code === "too_many_to_explore")
+          fill(results, downloadOnly({ reference, fields }));
         throw error;
       });
-      const [model, result] = await Promise.all([get(modelPath(reference), run), fetchResult(job, run)]);
+      const [model, result] = await Promise.all([
+        get(modelPath(reference), run),
+        fetchResult(job, run),
+      ]);
       const sweep = JSON.parse(await result.text());
       run.signal.throwIfAborted();
       const truth = fields.file === demoCells ? demoCells : null;

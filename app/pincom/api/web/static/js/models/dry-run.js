@@ -32,7 +32,14 @@ export function dryRun(reference) {
   }
 
   const inputs = h("div.inputs", asked.element, data.element);
-  return fill(element, h("h3", "Try both on your own data"), inputs, folded("Reading options", options.element), comparing.element, outcome);
+  return fill(
+    element,
+    h("h3", "Try both on your own data"),
+    inputs,
+    folded("Reading options", options.element),
+    comparing.element,
+    outcome,
+  );
 }
 
 function changes(found) {
@@ -46,11 +53,19 @@ function changes(found) {
   return [
     h(
       "div.tiles",
-      tile("Accepted", `${count(found.accepted_before)} → ${count(found.accepted_after)}`, `of ${plural(found.rows, "row")}`),
+      tile(
+        "Accepted",
+        `${count(found.accepted_before)} → ${count(found.accepted_after)}`,
+        `of ${plural(found.rows, "row")}`,
+      ),
       tile("Newly accepted", count(found.newly_accepted)),
       tile("No longer accepted", count(found.no_longer_accepted)),
       tile("Class changed", count(found.class_changed)),
     ),
-    lines.length > 0 && h("div.class-sizes", table("Changes of class", [...versions, "#Rows", "#Accepted by both"], lines)),
+    lines.length > 0 &&
+      h(
+        "div.class-sizes",
+        table("Changes of class", [...versions, "#Rows", "#Accepted by both"], lines),
+      ),
   ];
 }

@@ -7,7 +7,14 @@ import { may } from "../session.js";
 import { loaded } from "../widgets/activity.js";
 import { badge, table } from "../widgets/figures.js";
 
-export const VERSION_HEADINGS = ["#Rows", "#Features", "#Classes", "#Accuracy", "#Highest precision", "Trained"];
+export const VERSION_HEADINGS = [
+  "#Rows",
+  "#Features",
+  "#Classes",
+  "#Accuracy",
+  "#Highest precision",
+  "Trained",
+];
 
 export const versionCells = (version) => [
   count(version.labelled_rows),
@@ -22,9 +29,16 @@ export function modelListView() {
   const list = loaded(async () => {
     const { models } = await get("v1/models");
     if (!models.length) return h("div.card.empty", h("p", "There is no model yet."));
-    return h("div.card", table("Models", ["Model", "Version", ...VERSION_HEADINGS], models.map(line)));
+    return h(
+      "div.card",
+      table("Models", ["Model", "Version", ...VERSION_HEADINGS], models.map(line)),
+    );
   });
-  const heading = h("header.spread", h("h1", "Models"), may("train") && link("primary", "Train a model", "#/train"));
+  const heading = h(
+    "header.spread",
+    h("h1", "Models"),
+    may("train") && link("primary", "Train a model", "#/train"),
+  );
   return h("section.stack", heading, list);
 }
 
@@ -33,7 +47,11 @@ function line({ name, versions }) {
   const newer = versions.filter(({ version }) => version > active.version).length;
   return [
     link("name", name, `#/models/${name}`),
-    h("div.inline", badge("good", `Version ${active.version}`), newer > 0 && badge("quiet", `${newer} newer`)),
+    h(
+      "div.inline",
+      badge("good", `Version ${active.version}`),
+      newer > 0 && badge("quiet", `${newer} newer`),
+    ),
     ...versionCells(active),
   ];
 }

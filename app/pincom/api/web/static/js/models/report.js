@@ -15,9 +15,13 @@ export function reportView(reference = "") {
       link("primary", "Classify new data", `#/classify/${reference}`),
     );
     return frame(await page.text());
-  });
+  }, "Drawing the figures, which takes some seconds the first time…");
   const title = h("h1", version ? `Report on version ${version}` : "Report");
-  const heading = h("header.spread", h("div", link("crumb", name, `#/models/${name}`), title), actions);
+  const heading = h(
+    "header.spread",
+    h("div", link("crumb", name, `#/models/${name}`), title),
+    actions,
+  );
   return h("section.stack", heading, report);
 }
 
@@ -29,6 +33,11 @@ function frame(html) {
     new ResizeObserver(() => (element.height = root.offsetHeight + 1)).observe(root);
   }
   const sandbox = "allow-same-origin allow-downloads";
-  const element = h("iframe.report", { title: "Report", src: "static/report-frame.html", sandbox, onload });
+  const element = h("iframe.report", {
+    title: "Report",
+    src: "static/report-frame.html",
+    sandbox,
+    onload,
+  });
   return element;
 }

@@ -11,7 +11,9 @@ import { understood } from "./understood.js";
 /** `onReady` is given the form fields that training would take, or null while it would refuse. */
 export function inspectionStep(scope, onReady) {
   const reading = activity(scope);
-  const [labelling, geneSets, format] = [LABELLING, GENE_SETS, READING].map((fields) => optionsGrid(fields, read));
+  const [labelling, geneSets, format] = [LABELLING, GENE_SETS, READING].map((fields) =>
+    optionsGrid(fields, read),
+  );
   const findings = h("div.stack.findings");
   const corrections = h(
     "div.stack",
@@ -26,7 +28,8 @@ export function inspectionStep(scope, onReady) {
   function inspect(chosen, newMatrix) {
     files = chosen;
     // Corrections to other files would only mislead.
-    for (const grid of newMatrix ? [labelling, geneSets, format] : [labelling, geneSets]) grid.reset();
+    for (const grid of newMatrix ? [labelling, geneSets, format] : [labelling, geneSets])
+      grid.reset();
     geneSets.element.hidden = true;
     fill(findings);
     read();
@@ -48,16 +51,25 @@ export function inspectionStep(scope, onReady) {
 
   function offerChoices({ label_candidates, row_annotations, column_annotations, gene_sets }) {
     const detected = ["", "as detected"];
-    const sizes = new Map(label_candidates.map(({ name, classes }) => [name, Object.keys(classes).length]));
+    const sizes = new Map(
+      label_candidates.map(({ name, classes }) => [name, Object.keys(classes).length]),
+    );
     const names = [...new Set([...sizes.keys(), ...row_annotations, ...column_annotations])];
-    const described = (name) => (sizes.has(name) ? `${name} (${plural(sizes.get(name), "class", "classes")})` : name);
+    const described = (name) =>
+      sizes.has(name) ? `${name} (${plural(sizes.get(name), "class", "classes")})` : name;
     labelling.offer("label_column", [detected, ...names.map((name) => [name, described(name)])]);
     labelling.offer("group_column", [detected, ...names.map((name) => [name, name])]);
     const sets = Object.entries(gene_sets?.sizes ?? {});
-    geneSets.offer("sets", sets.map(([name, size]) => [name, `${name} (${count(size)})`]));
+    geneSets.offer(
+      "sets",
+      sets.map(([name, size]) => [name, `${name} (${count(size)})`]),
+    );
     geneSets.element.hidden = !gene_sets;
   }
 
   const title = h("h2.step", "Check what was understood");
-  return { element: h("section.card.stack", title, waiting, corrections, reading.element, findings), inspect };
+  return {
+    element: h("section.card.stack", title, waiting, corrections, reading.element, findings),
+    inspect,
+  };
 }

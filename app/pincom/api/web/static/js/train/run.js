@@ -77,7 +77,9 @@ export function runStep(scope) {
 }
 
 function trained({ model: name, version, active, warnings }, model, scope) {
-  const standing = active ? "is now active" : `waits to be promoted; version ${model.active_version} stays active`;
+  const standing = active
+    ? "is now active"
+    : `waits to be promoted; version ${model.active_version} stays active`;
   return [
     notice("success", `Version ${version} of ${name} is trained, and ${standing}.`),
     headlineTiles(model),

@@ -9,10 +9,18 @@ const CORNER_COLUMNS = 4;
 
 export function understood(inspection, scope) {
   const { labelling, label_problem, format, rows } = inspection;
-  if (!rows) return notice("error", `This file holds labels (${format}), and no matrix. Add it under “Labels”.`);
+  if (!rows)
+    return notice(
+      "error",
+      `This file holds labels (${format}), and no matrix. Add it under “Labels”.`,
+    );
   return [
     label_problem && notice("warning", label_problem, scope),
-    h("div.tiles", labelling ? labelledShape(labelling) : bareShape(inspection), values(inspection)),
+    h(
+      "div.tiles",
+      labelling ? labelledShape(labelling) : bareShape(inspection),
+      values(inspection),
+    ),
     h("div.pair", corner(inspection), labelling && classSizes(labelling)),
     notes(inspection.notes, scope),
   ];
@@ -21,13 +29,26 @@ export function understood(inspection, scope) {
 function labelledShape({ transposed, rows, features, classes, unlabelled, groups, label_column }) {
   const [things, measured] = transposed ? ["columns", "rows"] : ["rows", "columns"];
   return [
-    tile("To classify", count(rows), `the file’s ${things}`, groups !== null && `in ${plural(groups, "group")}`),
+    tile(
+      "To classify",
+      count(rows),
+      `the file’s ${things}`,
+      groups !== null && `in ${plural(groups, "group")}`,
+    ),
     tile("Features", count(features), `the file’s ${measured}`),
-    tile("Classes", count(Object.keys(classes).length), `from “${label_column}”`, unlabelled > 0 && `${count(unlabelled)} unlabelled`),
+    tile(
+      "Classes",
+      count(Object.keys(classes).length),
+      `from “${label_column}”`,
+      unlabelled > 0 && `${count(unlabelled)} unlabelled`,
+    ),
   ];
 }
 
-const bareShape = ({ rows, columns }) => [tile("Rows", count(rows)), tile("Columns", count(columns))];
+const bareShape = ({ rows, columns }) => [
+  tile("Rows", count(rows)),
+  tile("Columns", count(columns)),
+];
 
 function values({ minimum, maximum, whole_numbers, missing }) {
   return tile(
@@ -40,8 +61,15 @@ function values({ minimum, maximum, whole_numbers, missing }) {
 
 function corner({ format, row_ids, column_ids, preview }) {
   const headings = column_ids.slice(0, CORNER_COLUMNS).map((name) => `#${name}`);
-  const lines = preview.map((line, row) => [row_ids[row], ...line.slice(0, CORNER_COLUMNS).map(measurement)]);
-  return h("div", h("h3", `The top left corner (${format})`), table("Preview", ["", ...headings], lines));
+  const lines = preview.map((line, row) => [
+    row_ids[row],
+    ...line.slice(0, CORNER_COLUMNS).map(measurement),
+  ]);
+  return h(
+    "div",
+    h("h3", `The top left corner (${format})`),
+    table("Preview", ["", ...headings], lines),
+  );
 }
 
 function classSizes({ classes }) {
@@ -52,5 +80,9 @@ function classSizes({ classes }) {
     bar(size / sizes[0][1], colourOf(name)),
     count(size),
   ]);
-  return h("div.class-sizes", h("h3", "Classes"), table("Classes", ["Class", "", "#Labelled"], lines));
+  return h(
+    "div.class-sizes",
+    h("h3", "Classes"),
+    table("Classes", ["Class", "", "#Labelled"], lines),
+  );
 }

@@ -38,7 +38,11 @@ export function trainView() {
     inspection.inspect({ file: matrix.file, labels: labels.file }, newMatrix);
   }
 
-  const files = h("section.card.stack", h("h2.step", "Add your files"), h("div.pair", matrix.element, labels.element));
+  const files = h(
+    "section.card.stack",
+    h("h2.step", "Add your files"),
+    h("div.pair", matrix.element, labels.element),
+  );
   fill(element, heading, files, inspection.element, run.element);
   return {
     enter(name) {

@@ -57,8 +57,8 @@ export function activity(scope) {
 }
 
 /** An element that fills itself with what `load` gives, or with the reason why it could not. */
-export function loaded(load) {
-  const element = h("div.stack", h("p.hint", "Loading…"));
+export function loaded(load, waiting = "Loading…") {
+  const element = h("div.stack", h("p.hint", waiting));
   load().then(
     (content) => fill(element, content),
     (error) => fill(element, notice("error", error.message)),

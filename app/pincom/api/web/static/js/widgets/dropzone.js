@@ -6,7 +6,7 @@ import { notice } from "./notice.js";
 
 const ONE_FILE = "Drop one file. For a 10x matrix, put its three files in a zip and drop that.";
 
-/** `onChange` follows each choice and each removal; `.file` is the present one, or null. */
+/** `.file` is the present file or null. `onChange` is given the one before it. */
 export function dropzone({ name, label, hint, onChange }) {
   const input = h("input.unseen", { type: "file", name, "aria-label": label, onchange: chosen });
   const detail = h("small");
@@ -31,8 +31,9 @@ export function dropzone({ name, label, hint, onChange }) {
   }
 
   function set(file) {
+    const replaced = zone.file;
     show(file);
-    onChange();
+    onChange(replaced);
   }
 
   function chosen() {

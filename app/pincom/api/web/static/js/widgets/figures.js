@@ -3,15 +3,32 @@
 import { h } from "../dom.js";
 
 const COLOURS = [
-  "#3b75af", "#e8833a", "#3f9b5b", "#c9484b", "#8a68b8", "#8c6152",
-  "#d56fb3", "#a3a62c", "#2aa9bd", "#e0b02f", "#5560c9", "#6f7f8c",
+  "#3b75af",
+  "#e8833a",
+  "#3f9b5b",
+  "#c9484b",
+  "#8a68b8",
+  "#8c6152",
+  "#d56fb3",
+  "#a3a62c",
+  "#2aa9bd",
+  "#e0b02f",
+  "#5560c9",
+  "#6f7f8c",
 ];
 
 /** A heading that starts with # is that of a column of numbers. */
 export function table(label, headings, rows) {
   const kinds = headings.map((heading) => (heading.startsWith("#") ? ".number" : ""));
-  const head = headings.map((text, at) => h(`th${kinds[at]}`, { scope: "col" }, text.replace(/^#/, "")));
-  const body = rows.map((cells) => h("tr", cells.map((cell, at) => h(`td${kinds[at]}`, cell))));
+  const head = headings.map((text, at) =>
+    h(`th${kinds[at]}`, { scope: "col" }, text.replace(/^#/, "")),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell, at) => h(`td${kinds[at]}`, cell)),
+    ),
+  );
   return h(
     "div.scrolls",
     h("table", { "aria-label": label }, h("thead", h("tr", head)), h("tbody", body)),
@@ -35,7 +52,9 @@ export function bar(share, colour) {
 /** A function from a class to its colour. */
 export function palette(classes) {
   // Further hues are a golden angle apart, and lighter than the first ones.
-  const colours = new Map(classes.map((name, at) => [name, COLOURS[at] ?? `oklch(0.78 0.12 ${at * 137.5})`]));
+  const colours = new Map(
+    classes.map((name, at) => [name, COLOURS[at] ?? `oklch(0.78 0.12 ${at * 137.5})`]),
+  );
   return (name) => colours.get(name);
 }
 

@@ -3,11 +3,15 @@
 import { button, h } from "../dom.js";
 
 const FLAG = /(--[a-z]+(?:-[a-z]+)*)/;
-const DIRECTIONS = new Map([["--transpose", " columns"], ["--no-transpose", " rows"]]);
+const DIRECTIONS = new Map([
+  ["--transpose", " columns"],
+  ["--no-transpose", " rows"],
+]);
 const JARGON = [
   [/\bper_class\b/g, "“Within every class”"],
   [/\bestimated_precision\b/g, "the estimated precision"],
   [/ \(`\w+`\)/g, ""],
+  [/`([^`]+)`/g, "“$1”"],
 ];
 
 /** `kind` is error, warning or success. `scope` is the element that holds the fields. */
@@ -17,7 +21,13 @@ export function notice(kind, text, scope) {
 }
 
 export function notes(texts, scope) {
-  return texts.length > 0 && h("ul.notes", texts.map((text) => h("li", worded(text, scope))));
+  return (
+    texts.length > 0 &&
+    h(
+      "ul.notes",
+      texts.map((text) => h("li", worded(text, scope))),
+    )
+  );
 }
 
 function worded(text, scope) {

@@ -8,7 +8,11 @@ export function optionsGrid(fields, onchange = () => {}) {
     const kind = type === "checkbox" ? "check" : multiple ? "field.wide" : "field";
     return h(`label.${kind}`, h("span", label), controls.get(name));
   });
-  const element = h("form.options", { onchange, onsubmit: (event) => event.preventDefault() }, rows);
+  const element = h(
+    "form.options",
+    { onchange, onsubmit: (event) => event.preventDefault() },
+    rows,
+  );
   return {
     element,
     values: () => Object.fromEntries([...controls].map(([name, one]) => [name, valueOf(one)])),
@@ -19,7 +23,10 @@ export function optionsGrid(fields, onchange = () => {}) {
 
 /** Replace a select's choices, which are [value, label] pairs, and keep what is chosen. */
 export function offer(select, choices, chosen = [valueOf(select)].flat()) {
-  fill(select, choices.map(([value, label]) => h("option", { value }, label)));
+  fill(
+    select,
+    choices.map(([value, label]) => h("option", { value }, label)),
+  );
   for (const option of select.options) if (chosen.includes(option.value)) option.selected = true;
   return select;
 }

@@ -7,8 +7,14 @@ import { count } from "../format.js";
 export function pager(size, draw) {
   let [items, page] = [[], 0];
   const place = h("span.hint");
-  const back = [button("plain", "First", () => turn(0)), button("plain", "Previous", () => turn(page - 1))];
-  const on = [button("plain", "Next", () => turn(page + 1)), button("plain", "Last", () => turn(Infinity))];
+  const back = [
+    button("plain", "First", () => turn(0)),
+    button("plain", "Previous", () => turn(page - 1)),
+  ];
+  const on = [
+    button("plain", "Next", () => turn(page + 1)),
+    button("plain", "Last", () => turn(Infinity)),
+  ];
 
   function turn(wanted) {
     const last = Math.max(Math.ceil(items.length / size) - 1, 0);
