@@ -169,6 +169,8 @@ def test_unlabelled_rows_of_the_trained_classes_cost_no_calls_and_give_a_lower_b
     summary = table.attrs["summary"]
     expected = summary["estimated_precision"] * np.mean(labels != "")
     assert summary["precision_lower_bound"] == pytest.approx(expected, abs=0.03)
+    for own in summary["by_class"].values():
+        assert own["precision_lower_bound"] == pytest.approx(expected, abs=0.08)
     ignored = quick(unlabelled="ignore").fit(x, labels).predict_table(x)
     assert ignored.attrs["summary"]["precision_lower_bound"] is None
 

@@ -10,6 +10,7 @@ class ClassSummary(BaseModel):
     accepted: int
     estimated_correct: float
     estimated_precision: float | None
+    precision_lower_bound: float | None = None
 
 
 class BatchSummary(BaseModel):

@@ -54,22 +54,24 @@ class Tally:
         rows, accepted = self._totals[:2].astype(int).tolist()
         correct = self._correct.tolist()
         calls, right = sum(accepted), sum(correct)
-        lower_bound = None
-        if calls and self._scorer.outlook.labelled_odds is not None:
-            lower_bound = min(float(self._totals[_CORRECT_AND_LABELLED].sum()), right) / calls
+        surely = np.minimum(self._totals[_CORRECT_AND_LABELLED], self._correct).tolist()
+        bounded = self._scorer.outlook.labelled_odds is not None
         return BatchSummary(
             rows=self._rows,
             accepted=calls,
             estimated_correct=right,
             estimated_precision=right / calls if calls else None,
             estimated_recall=right / self._rows if self._rows else None,
-            precision_lower_bound=lower_bound,
+            precision_lower_bound=sum(surely) / calls if calls and bounded else None,
             by_class={
                 name: ClassSummary(
                     rows=rows[k],
                     accepted=accepted[k],
                     estimated_correct=correct[k],
                     estimated_precision=correct[k] / accepted[k] if accepted[k] else None,
+                    precision_lower_bound=surely[k] / accepted[k]
+                    if accepted[k] and bounded
+                    else None,
                 )
                 for k, name in enumerate(self._scorer.classes)
                 if rows[k]
