@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pincom import Client
 from tests.harness import tables
 
 ROWS = 300
@@ -19,6 +20,9 @@ def test_a_cutoff_selects_the_same_rows_on_every_interface(site, tmp_path, cutof
     assert written == site.api.result(site.api.batch(ROWS, runners_up=2, **cutoff))
     calls = pd.read_csv(io.BytesIO(written))
     assert 0 < calls.accepted.sum() < ROWS
+
+    with Client(f"http://127.0.0.1:{site.server.port}") as client, pytest.warns(match="cut-off"):
+        assert client.predict("cells", file, **cutoff).accepted.tolist() == calls.accepted.tolist()
 
     answer = site.api.predict(rows=ROWS, runners_up=2, **cutoff).json()
     assert [call["accepted"] for call in answer["predictions"]] == calls.accepted.tolist()

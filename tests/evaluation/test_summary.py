@@ -43,6 +43,14 @@ def test_counts_are_of_rows_and_agree_with_scikit_learn(model, found):
     assert sum(one.delivered.accepted for one in evaluation.classes) == accepted.sum() / 2
 
 
+def test_the_estimator_selects_by_a_cutoff_and_says_that_it_is_no_promise(model):
+    calls = model.predict_table(blobs(60, separation=0.8, seed=1)[0], min_pin=0.9, runners_up=1)
+    assert 0 < calls.accepted.sum() < 60
+    assert calls.max_pin[calls.accepted].min() >= 0.9
+    assert (calls.runner_up_1 != calls.predicted_class).all()
+    assert "promises no precision" in calls.attrs["warnings"][0]
+
+
 def test_cohorts_share_out_the_rows(found):
     early, late = cohorts(found, ["early"] * 100 + ["late"] * 50, 0.8)
     assert (early.rows, late.rows) == (100, 50)
