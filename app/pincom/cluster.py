@@ -114,9 +114,9 @@ def _dask_client(address: str) -> Iterator[Any]:
             "missing_extra",
         ) from error
 
-    def unusable(error: BaseException) -> UnavailableError:
+    def unusable(cause: object) -> UnavailableError:
         return UnavailableError(
-            f"The Dask cluster at {address} cannot be used ({error}). Start its scheduler and "
+            f"The Dask cluster at {address} cannot be used ({cause}). Start its scheduler and "
             "workers, or unset PINCOM_DASK_ADDRESS.",
             "cluster_unavailable",
         )
@@ -129,5 +129,9 @@ def _dask_client(address: str) -> Iterator[Any]:
         try:
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
             yield client
-        except (TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
+        except distributed.CancelledError as error:
+            raise unusable("the connection to its scheduler was lost") from error
+        except distributed.KilledWorker as error:
+            raise unusable("one task killed several workers, perhaps for lack of memory") from error
+        except TimeoutError as error:
             raise unusable(error) from error

@@ -6,6 +6,7 @@ import pytest
 from pincom.registry import keys
 from tests.harness import tables
 from tests.harness.deployment import Api, Deployment
+from tests.harness.fixtures import DATABASES, new_database_url
 from tests.harness.processes import wait_for
 
 PUBLIC = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
@@ -30,9 +31,10 @@ NEEDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("keyed"), require_key=True) as deployment:
+@pytest.fixture(scope="module", params=DATABASES)
+def keyed(tmp_path_factory, request):
+    settings = {"require_key": True, "database_url": new_database_url(request)}
+    with Deployment(tmp_path_factory.mktemp("keyed"), **settings) as deployment:
         deployment.add_model()
         deployment.server = server = deployment.serve(log_level="debug")
         holders = {"predict": "predict", "other": "predict", "train": "train", "admin": "admin"}
@@ -109,7 +111,8 @@ def test_the_log_is_json_with_request_ids_and_holds_no_keys_or_values(keyed):
     api, key, value = keyed.apis["predict"], keyed.keys["predict"], "5.6180339"
     body = f'{{"samples": [{{"values": [{", ".join([value] * 7)}, "x{value}"]}}]}}'
     api.get(f"/v1/models/{key}?key={key}", headers={"X-Request-ID": key})
-    api.wait(api.submit("/v1/models/cells/batches", tables.table(3) + f"a,x{value}\n".encode()))
+    late_fault = tables.large_table() + f"a{f',x{value}' * 8}\n".encode()
+    assert value in api.wait(api.submit("/v1/models/cells/batches", late_fault))["error"]
     refusal = api.post("/v1/models/cells/predict", content=body, headers={"X-Request-ID": "run-7"})
     assert value in refusal.text
     assert refusal.headers["x-request-id"] == "run-7"

@@ -50,7 +50,9 @@ def test_the_examples_run_without_the_internet(page, sqlite_deployment):
     assert try_out(page, "/v2/models/{name}/infer").json()["model_name"] == "cells"
     for kind, options in {"batches": BatchOptions, "trainings": TrainOptions}.items():
         name = "new" if kind == "trainings" else None
-        submitted = try_out(page, f"/v1/models/{{name}}/{kind}", tables.table(5), name)
+        submitted = try_out(
+            page, f"/v1/models/{{name}}/{kind}", tables.table(30, labelled=True), name
+        )
         assert submitted.status == 202, submitted.text()
         with sqlite_deployment.registry.database.reading() as connection:
             sent = queue.get(connection, submitted.json()["id"]).parameters["options"]

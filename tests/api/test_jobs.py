@@ -42,8 +42,8 @@ def test_a_sweep_is_a_job_whose_result_is_json(site):
     assert site.api.job(job)["result"]["media_type"] == "application/json"
 
 
-def test_a_bad_file_fails_its_job_by_the_name_that_its_owner_gave_it(site):
-    files = {"file": ("../../run 7.csv", tables.table(5).replace(b"cell3,", b"cell3,high"))}
+def test_a_fault_late_in_a_large_file_fails_the_job_by_the_name_that_its_owner_gave_it(site):
+    files = {"file": ("../../run 7.csv", tables.large_table() + b"last,high" + b",5" * 7)}
     job = site.api.wait(site.api.post("/v1/models/cells/batches", files=files).json()["id"])
     assert (job["status"], job["attempts"]) == ("failed", 1)
     assert "run 7.csv" in job["error"]
@@ -91,11 +91,7 @@ def test_a_running_training_shows_progress_and_can_be_cancelled(site):
 
 def test_a_batch_cancelled_while_it_writes_leaves_no_file(site):
     scratch = site.registry.store.scratch_root
-    header, _, rows = tables.table(1000).partition(b"\n")
-    copies = (rows.replace(b"cell", b"c%d-" % copy) for copy in range(400))
-    job = site.api.submit(
-        "/v1/models/cells/batches", b"".join([header, b"\n", *copies]), format="xlsx"
-    )
+    job = site.api.submit("/v1/models/cells/batches", tables.large_table(), format="xlsx")
     wait_for((scratch / job).exists)
     site.api.post(f"/v1/jobs/{job}/cancel").raise_for_status()
     wait_for(lambda: not (scratch / job).exists())
@@ -147,9 +143,9 @@ def test_a_submission_without_a_file_names_the_field(site):
 
 def test_neither_an_import_path_nor_a_pickle_is_taken_for_a_model(site):
     imported = site.api.wait(site.api.train("own", {"members": "sklearn.dummy.DummyClassifier"}))
-    pickled = site.api.submit("/v1/models/own/trainings", pickle.dumps(tables.trained().estimators))
-    assert imported["status"] == site.api.wait(pickled)["status"] == "failed"
-    assert "internal_error" not in (imported["code"], site.api.job(pickled)["code"])
+    assert (imported["status"], "sklearn.dummy" in imported["error"]) == ("failed", True)
+    pickled = site.api.upload("/v1/models/own/trainings", pickle.dumps(tables.trained().card))
+    assert pickled.status_code == 422
 
 
 def test_the_demos_held_out_cells_can_be_downloaded(site):

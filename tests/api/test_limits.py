@@ -59,6 +59,8 @@ def test_too_many_rows_are_sent_to_the_batch_route(api):
     response = api.predict(rows=11)
     assert refused(response) == (413, "too_many_rows")
     assert "/v1/models/cells/batches" in response.text
+    tensor = {"name": "x", "shape": [11, 8], "datatype": "FP32", "data": [5] * 88}
+    assert api.post("/v2/models/cells/infer", json={"inputs": [tensor]}).status_code == 413
 
 
 def test_a_full_queue_gets_429_until_there_is_room(api):

@@ -65,13 +65,11 @@ def by_command(site, path, precision):
 
 
 def by_upload(site, path, precision):
-    submitted = site.api.submit(
-        "/v1/models/pitfalls/batches", path.read_bytes(), precision=precision
-    )
-    job = site.api.wait(submitted)
-    if job["status"] == "failed":
-        return None, job["error"]
-    return site.api.result(submitted).decode(), " ".join(job["warnings"])
+    answer = site.api.upload("/v1/models/pitfalls/batches", path.read_bytes(), precision=precision)
+    if answer.is_client_error:
+        return None, answer.json()["detail"]
+    job = site.api.done(answer.json()["id"])
+    return site.api.result(job["id"]).decode(), " ".join(job["warnings"])
 
 
 def parsed(text):

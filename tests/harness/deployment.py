@@ -1,7 +1,6 @@
 """Servers and workers, as real processes, that share one database and one store."""
 
 import json
-import subprocess
 from contextlib import ExitStack
 
 import httpx
@@ -16,6 +15,7 @@ from tests.harness.processes import (
     Program,
     clean_environment,
     free_port,
+    output_of,
     wait_for,
 )
 
@@ -129,10 +129,7 @@ class Deployment(ExitStack):
 
     def run(self, *arguments, **settings):
         """A command's standard output."""
-        command, environment = [*PINCOM, *map(str, arguments)], self.environment(**settings)
-        finished = subprocess.run(command, env=environment, capture_output=True, check=False)
-        assert finished.returncode == 0, finished.stderr.decode()
-        return finished.stdout
+        return output_of(*PINCOM, *arguments, **self.environment(**settings))
 
     def add_model(self, name="cells", swapped=False):
         return self.registry.register(name, tables.trained(swapped))

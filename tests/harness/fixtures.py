@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness.postgres import Postgres, find_binaries
 
+DATABASES = ("sqlite", "postgresql")
+
 
 def need(found, what):
     """Skip without a program that Python cannot install, except in CI, which installs them."""
@@ -36,9 +38,14 @@ def peers():
     return PEERS
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request):
+def new_database_url(request):
+    """For a fixture whose parameter is one of `DATABASES`."""
     return None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(params=DATABASES)
+def database_url(request):
+    return new_database_url(request)
 
 
 @pytest.fixture

@@ -16,7 +16,16 @@ import pytest
 PINCOM = [sys.executable, "-c", "from pincom.cli import main; main()"]
 # Third-party clients and mock servers, whose requirements must not bind pincom's own.
 PEERS = [
-    *("uv", "run", "--quiet", "--no-project", "--isolated", "--python", sys.executable),
+    *(
+        "uv",
+        "run",
+        "--quiet",
+        "--no-project",
+        "--isolated",
+        "--compile-bytecode",
+        "--python",
+        sys.executable,
+    ),
     *("--with-requirements", str(Path(__file__).with_name("peer-pins.txt"))),
 ]
 PATIENCE_SECONDS = 180
@@ -50,6 +59,14 @@ def clean_environment(**variables):
         and not name.lower().endswith("proxy")
     }
     return inherited | variables
+
+
+def output_of(*command, folder=None, **variables):
+    """Run a command that must succeed, and return its standard output."""
+    environment = clean_environment(**variables)
+    done = subprocess.run([*map(str, command)], cwd=folder, env=environment, capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+    return done.stdout
 
 
 def with_mount(*arguments):

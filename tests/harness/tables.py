@@ -29,6 +29,12 @@ def table(rows, seed=0, labelled=False, rename=None):
     return "".join(",".join(line) + "\n" for line in lines).encode()
 
 
+def large_table():
+    """400,000 rows in 23 MB: several blocks, and too large to be read while it is submitted."""
+    header, _, rows = table(1000).partition(b"\n")
+    return b"".join([header, b"\n", *(rows.replace(b"cell", b"c%d-" % n) for n in range(400))])
+
+
 def request_body(rows=1, seed=1, **options):
     ids, _, values = draw(rows, seed)
     samples = [

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,17 +10,10 @@ import pytest
 
 from tests.harness import tables
 from tests.harness.deployment import Api, Server
-from tests.harness.processes import clean_environment, free_port, with_mount
+from tests.harness.processes import clean_environment, free_port, output_of, with_mount
 
 CHECKOUT = Path(__file__).parents[2]
 DOCKERFILE = (CHECKOUT / "Dockerfile").read_text().replace("\\\n", " ")
-
-
-def run(*command, folder, **variables):
-    environment = clean_environment(**variables)
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(params=["wheel", "git"])
@@ -30,25 +22,27 @@ def pincom(request, tmp_path):
     source = f"git+{CHECKOUT.as_uri()}"
     if request.param == "wheel":
         # By way of the source distribution, so that this is checked too.
-        run("uv", "build", "--out-dir", tmp_path, folder=CHECKOUT)
+        output_of("uv", "build", "--out-dir", tmp_path, folder=CHECKOUT)
         (source,) = tmp_path.glob("*.whl")
-    run("uv", "venv", "--python", sys.executable, "env", folder=tmp_path)
+    output_of("uv", "venv", "--python", sys.executable, "env", folder=tmp_path)
     install = ("uv", "pip", "install", "--python", "env", "--constraints", CHECKOUT / "pins.txt")
-    run(*install, source, folder=tmp_path)
+    output_of(*install, source, folder=tmp_path)
     return tmp_path / "env" / "bin" / "pincom"
 
 
 def test_an_install_migrates_trains_predicts_and_runs_the_demo(pincom, tmp_path):
     (tmp_path / "cells.csv").write_bytes(tables.table(90, labelled=True))
-    run(pincom, "train", "cells.csv", "--name", "cells", folder=tmp_path)
-    assert len(run(pincom, "predict", "cells", "cells.csv", folder=tmp_path).splitlines()) == 91
+    output_of(pincom, "train", "cells.csv", "--name", "cells", folder=tmp_path)
+    assert (
+        len(output_of(pincom, "predict", "cells", "cells.csv", folder=tmp_path).splitlines()) == 91
+    )
 
     with Server([pincom, "demo"], clean_environment(), tmp_path / "demo.log", free_port()) as demo:
         demo.wait_for_port(demo.port)
         printed = re.findall(r"^  ((?:curl|PINCOM_HOME=).*)", demo.log.read_text(), re.MULTILINE)
-        one, batch, offline = (run("bash", "-c", line, folder="/") for line in printed)
+        one, batch, offline = (output_of("bash", "-c", line, folder="/") for line in printed)
         assert json.loads(one)["predictions"][0]["predicted_class"]
-        assert demo.api.result(json.loads(batch)["id"]).decode() == offline
+        assert demo.api.result(json.loads(batch)["id"]) == offline
         assert "swagger" in demo.api.get("/docs").text
         assert demo.api.get("/", follow_redirects=True).is_success
 
@@ -74,7 +68,7 @@ def test_the_dockerfiles_commands_install_and_serve_from_a_read_only_folder(tmp_
                 copy = shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy
                 copy(CHECKOUT / name, source / name)
         elif text.startswith("uv "):
-            run(
+            output_of(
                 "sh",
                 "-c",
                 text.replace("uv pip", "env -u UV_PYTHON uv pip"),
@@ -90,9 +84,11 @@ def test_the_dockerfiles_commands_install_and_serve_from_a_read_only_folder(tmp_
     with Server(command, clean_environment(**variables), tmp_path / "api.log", port) as server:
         server.wait_for_port(port)
         check = instructions("HEALTHCHECK")[0].partition("CMD")[2].replace("8000", str(port))
-        run(*json.loads(check), folder=tmp_path, **variables)
+        output_of(*json.loads(check), folder=tmp_path, **variables)
         assert server.api.get("/v1/models").status_code == 401
-        key = run("pincom", "keys", "create", "me", "--scope", "admin", folder="/", **variables)
-        api = Api(port, key.strip())
+        key = output_of(
+            "pincom", "keys", "create", "me", "--scope", "admin", folder="/", **variables
+        )
+        api = Api(port, key.decode().strip())
         api.done(api.train("cells"))
         assert api.predict().status_code == 200

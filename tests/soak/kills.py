@@ -20,6 +20,7 @@ import psutil
 from pincom.jobs import queue
 from tests.harness import tables
 from tests.harness.deployment import Api, Deployment
+from tests.harness.fixtures import DATABASES
 from tests.harness.postgres import Postgres
 from tests.harness.processes import wait_for
 
@@ -28,9 +29,7 @@ OPEN_JOBS = 4
 # So many attempts that no job may fail: each must end as done.
 SETTINGS = {"job_lease_seconds": 2, "job_attempts": 100}
 
-database_option = click.option(
-    "--database", type=click.Choice(["sqlite", "postgresql"]), default="sqlite"
-)
+database_option = click.option("--database", type=click.Choice(DATABASES), default="sqlite")
 
 
 @contextmanager

@@ -1,14 +1,13 @@
 """The API as programs that we did not write see it."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.harness import tables
-from tests.harness.processes import clean_environment
+from tests.harness.processes import output_of
 
 V2_CLIENTS = Path(__file__).parents[1] / "harness" / "peer_scripts" / "v2_clients.py"
 CONFORMANCE = (
@@ -20,21 +19,15 @@ CONFORMANCE = (
 )
 
 
-def run(command, folder):
-    done = subprocess.run(
-        command, cwd=folder, env=clean_environment(), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_tritonclient_and_kserve_at_their_defaults_get_the_native_calls(site, peers, tmp_path):
     rows = tables.draw(6, seed=1)[2].astype(np.float32)
     rows[1, 2] = rows[5] = np.nan
     body = json.dumps({"samples": [{"values": row} for row in rows.tolist()]})
     native = site.api.post("/v1/models/cells/predict", content=body).json()["predictions"]
     address = f"127.0.0.1:{site.server.port}"
-    output = run([*peers, "python", V2_CLIENTS, address, json.dumps(rows.tolist())], tmp_path)
+    output = output_of(
+        *peers, "python", V2_CLIENTS, address, json.dumps(rows.tolist()), folder=tmp_path
+    )
     seen = json.loads(output.splitlines()[-1])
 
     assert len(seen["calls"]) == 8
@@ -70,7 +63,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(dep
         *("--phases", "examples,fuzzing", "--suppress-health-check", "all", "--no-color"),
         *("--exclude-method", "DELETE"),
     ]
-    run(command, deployment.folder)
+    output_of(*command, folder=deployment.folder)
     answered = {(line["route"], line["status"]) for line in server.log_lines() if "route" in line}
     assert {("/v1/models/{name}/predict", 200), ("/v1/models/{name}/predict", 422)} <= answered
     assert '"level":"error"' not in server.log.read_text()

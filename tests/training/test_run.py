@@ -86,7 +86,9 @@ def test_a_saved_classifier_serves_and_refits_as_it_predicted(tmp_path, registry
     settings = Settings(home=tmp_path / "home")
     version = save_classifier(classifier, "mine", TRAINING, labels, settings=settings)
     expected = confidences(classifier.scorer_)
-    np.testing.assert_allclose(confidences(load_predictor(registry, version).scorer), expected)
+    np.testing.assert_allclose(
+        confidences(load_predictor(registry.artifact(version)).scorer), expected
+    )
     np.testing.assert_allclose(
         confidences(refit(registry.artifact(version)).content.scorer), expected
     )

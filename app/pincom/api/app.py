@@ -4,12 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any
 
 from anyio import to_thread
 from fastapi import Request, Response
 from fastapi_offline import FastAPIOffline
-from pydantic import BaseModel
 
 from pincom.api import openapi
 from pincom.api.failures import EXPECTED, error_response
@@ -46,8 +44,8 @@ def create_app(settings: Settings) -> Gateway:
         form_limits={"max_files": 3, "max_fields": 1000, "max_part_size": 64 * 1024},
     )
     for module in (predict, submissions, jobs, models, reports, server):
-        app.include_router(module.router, responses=_errors(ErrorBody))
-    app.include_router(v2.router, responses=_errors(InferenceError))
+        app.include_router(module.router, responses=openapi.errors(ErrorBody))
+    app.include_router(v2.router, responses=openapi.errors(InferenceError))
     mount_page(app)
 
     generate = app.openapi
@@ -57,13 +55,6 @@ def create_app(settings: Settings) -> Gateway:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     return error_response(request.scope, error)
-
-
-def _errors(body: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
-    return {
-        "4XX": {"model": body, "description": "The request cannot be met as sent."},
-        503: {"model": body, "description": "The database, the store or an artifact is unusable."},
-    }
 
 
 @asynccontextmanager

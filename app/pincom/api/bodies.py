@@ -1,6 +1,7 @@
 """Request bodies, read within their limits."""
 
 import zlib
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jiter
@@ -57,19 +58,22 @@ async def read_body(request: Request, service: Service) -> bytes:
     return await service.in_thread(_decompress, body, limit)
 
 
-async def parse_json(text: bytes, shape: type[Shape], service: Service) -> Shape:
+async def parse_json(text: bytes, validate: Callable[[Any], Shape], service: Service) -> Shape:
     if len(text) < _INLINE_BYTES:
-        return _parse(text, shape)
-    return await service.in_thread(_parse, text, shape)
+        return _parse(text, validate)
+    return await service.in_thread(_parse, text, validate)
 
 
 def json_body(shape: type[BaseModel]) -> dict[str, Any]:
     """The OpenAPI description of a body that a route parses by itself."""
-    schema = {"$ref": f"#/components/schemas/{shape.__name__}"}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    return {"requestBody": {"required": True, "content": json_content(shape)}}
 
 
-def _parse(text: bytes, shape: type[Shape]) -> Shape:
+def json_content(shape: type[BaseModel]) -> dict[str, Any]:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
+
+
+def _parse(text: bytes, validate: Callable[[Any], Shape]) -> Shape:
     if not text:
         raise InputError("The body is empty. Send JSON, as /docs shows.", "empty_body")
     try:
@@ -80,7 +84,7 @@ def _parse(text: bytes, shape: type[Shape]) -> Shape:
             f"The body cannot be read as JSON: {str(error)[:200]}. /docs shows an example.",
             "malformed_body",
         ) from None
-    return shape.model_validate(parsed)
+    return validate(parsed)
 
 
 def _decompress(body: bytes, limit: int) -> bytes:

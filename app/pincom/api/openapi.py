@@ -4,31 +4,47 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from pincom.api.access import is_public
+from pincom.api.bodies import json_content
 from pincom.api.routes.predict import PREDICT_PATH, example_request
 from pincom.api.service import Service
 from pincom.api.v2.routes import INPUT_NAME
 from pincom.prediction.cache import LoadedModel
-from pincom.schemas.inference import InferenceRequest
+from pincom.schemas.inference import InferenceError, InferenceRequest
 from pincom.schemas.predictions import PredictRequest
+from pincom.schemas.server import ErrorBody
 
 Document = dict[str, Any]
 
+_REFERRED_TO = (PredictRequest, InferenceRequest, ErrorBody, InferenceError)
 # A prefilled name would put a model one click away from these.
 _NO_EXAMPLE = ("/promote", "/rollback", "/trainings", "/refits")
 
 
+def errors(body: type[BaseModel]) -> dict[int | str, Document]:
+    """Spelt out, as FastAPI would give errors the media type of the route's own answer."""
+    content = json_content(body)
+    return {
+        "4XX": {"description": "The request cannot be met as sent.", "content": content},
+        503: {
+            "description": "The database, a file or an artifact is unusable.",
+            "content": content,
+        },
+    }
+
+
 def complete(generated: Document, service: Service) -> Document:
-    """Add what FastAPI cannot see: hand-parsed bodies, keys and examples."""
+    """Add what FastAPI cannot see: hand-parsed bodies, errors, keys and examples."""
     document = copy.deepcopy(generated)
     components = document["components"]
-    _, parsed_by_hand = models_json_schema(
-        [(PredictRequest, "validation"), (InferenceRequest, "validation")],
+    _, referred_to = models_json_schema(
+        [(shape, "validation") for shape in _REFERRED_TO],
         ref_template="#/components/schemas/{model}",
     )
-    components["schemas"] = parsed_by_hand["$defs"] | components["schemas"]
+    components["schemas"] = referred_to["$defs"] | components["schemas"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for name, schema in components["schemas"].items():
         if name.endswith("Form"):

@@ -7,6 +7,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Path, Request
 
 from pincom.api.access import Access, require
+from pincom.api.apart import Apart
 from pincom.api.metrics import Metrics
 from pincom.api.reports import Reports
 from pincom.errors import LimitError
@@ -30,7 +31,8 @@ class Service:
         self.models = ModelCache(self.registry, settings.max_loaded_models)
         self.access = Access(self.registry.database, settings.require_key)
         self.metrics = Metrics(self.registry.database)
-        self.reports = Reports()
+        self.apart = Apart()
+        self.reports = Reports(self.apart)
         self._scoring = CapacityLimiter(_SCORING_THREADS)
 
     async def model(self, reference: str) -> LoadedModel:
@@ -40,8 +42,7 @@ class Service:
         """Heavy work has threads of its own, so that it cannot starve the other routes."""
         return await to_thread.run_sync(work, *arguments, limiter=self._scoring)
 
-    async def score(self, model: LoadedModel, rows: int, work: Callable[[], T]) -> T:
-        """Run `work`, which scores `rows` rows: here if that is quick, else in a thread."""
+    def check_rows(self, model: LoadedModel, rows: int) -> None:
         # Rows of few values must not stand for a larger matrix than a body could spell out.
         limit = min(
             self.settings.max_request_rows,
@@ -53,6 +54,9 @@ class Service:
                 f"Upload them as a file to /v1/models/{model.version.name}/batches.",
                 "too_many_rows",
             )
+
+    async def score(self, model: LoadedModel, rows: int, work: Callable[[], T]) -> T:
+        """Run `work`, which scores `rows` rows: here if that is quick, else in a thread."""
         if rows * model.row_seconds < _INLINE_SECONDS:
             return work()
         return await self.in_thread(work)

@@ -49,7 +49,7 @@ def predict(
         from pincom.prediction.batch import predict_file
         from pincom.prediction.cache import load_predictor
 
-        predictor = load_predictor(registry, version)
+        predictor = load_predictor(registry.artifact(version))
     _check_output(output, table)
     files, options = input_files(table, _with_format(options, output), id_map=id_map)
     # Results are held back until the last row has passed, so a refusal leaves none behind.

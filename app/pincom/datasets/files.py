@@ -3,7 +3,7 @@
 import gzip
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -28,6 +28,13 @@ class InputFiles:
     labels: Path | None = None
     id_map: Path | None = None
     names: Mapping[Path, str] = field(default_factory=dict)
+
+    @classmethod
+    def uploaded(cls, names: Mapping[str, str], locate: Callable[[str], Path]) -> "InputFiles":
+        """The files of a form. `names` holds the owner's name for each field that was sent."""
+        paths = {field: locate(field) for field in names}
+        called = {paths[field]: name for field, name in names.items()}
+        return cls(paths["file"], paths.get("labels"), paths.get("id_map"), called)
 
     def name_of(self, path: Path) -> str:
         """What to call one of the files in a message."""

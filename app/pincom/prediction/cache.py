@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pincom.artifacts.artifact import Artifact
 from pincom.errors import PincomError, UnavailableError
 from pincom.logs import fields
 from pincom.prediction.predictor import Predictor
@@ -20,8 +21,7 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = 5.0
 
 
-def load_predictor(registry: Registry, version: Version) -> Predictor:
-    artifact = registry.artifact(version)
+def load_predictor(artifact: Artifact) -> Predictor:
     return Predictor(artifact.scorer(), artifact.recipe())
 
 
@@ -132,9 +132,10 @@ class ModelCache:
         return model
 
     def _warmed(self, version: Version) -> LoadedModel:
-        predictor = load_predictor(self._registry, version)
+        artifact = self._registry.artifact(version)
+        predictor = load_predictor(artifact)
         predictor.scorer.warm_up()
-        example = self._registry.artifact(version).manifest.example
+        example = artifact.manifest.example
         row = np.array([example], dtype=float)
         timings = []
         for _ in range(3):

@@ -50,7 +50,7 @@ def compare_with_active(
 def _calls(
     registry: Registry, version: Version, files: InputFiles, options: BatchOptions
 ) -> dict[str, Call]:
-    ledger = Ledger(load_predictor(registry, version), options)
+    ledger = Ledger(load_predictor(registry.artifact(version)), options)
     calls: dict[str, Call] = {}
     for block in stream_calls(ledger, files, options):
         classes = block.calls.columns()["predicted_class"]

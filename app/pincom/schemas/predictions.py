@@ -19,8 +19,8 @@ class Sample(BaseModel):
 
     id: str | None = Field(None, description="Comes back as written; the row's number if absent.")
     values: Annotated[
-        Annotated[dict[str, StrictFloat | None], Tag(BY_NAME)]
-        | Annotated[list[StrictFloat | None], Tag(IN_ORDER)],
+        Annotated[dict[str, StrictFloat | None], Field(fail_fast=True), Tag(BY_NAME)]
+        | Annotated[list[StrictFloat | None], Field(fail_fast=True), Tag(IN_ORDER)],
         Discriminator(_form_of),
     ] = Field(description="By feature name, or a list in the model's order. Null is missing.")
 

@@ -21,7 +21,7 @@ def _training(task: Task) -> Done:
 
 def _refit(task: Task) -> Done:
     with connect(task.settings):
-        fitted = refit(task.registry.artifact(task.version()), task.progress)
+        fitted = refit(task.artifact(), task.progress)
     return _stored(task, fitted)
 
 

@@ -19,7 +19,7 @@ from pincom.worker.task import Task, described
 
 def _batch(task: Task) -> Done:
     options = BatchOptions.model_validate(task.options)
-    predictor, files = load_predictor(task.registry, task.version()), task.files()
+    predictor, files = load_predictor(task.artifact()), task.files()
     with connect(task.settings) as cluster, task.output() as folder:
         file = folder / f"calls.{options.format}"
         with kept_calls.writing(folder / kept_calls.FILE) as keep:
@@ -35,7 +35,7 @@ def _batch(task: Task) -> Done:
 
 def _sweep(task: Task) -> Done:
     options = BatchOptions.model_validate(task.options)
-    predictor, files = load_predictor(task.registry, task.version()), task.files()
+    predictor, files = load_predictor(task.artifact()), task.files()
     with connect(task.settings) as cluster, task.output() as folder:
         file = folder / "sweep.json"
         sweep_file(predictor, files, options, file, task.progress, cluster.score_blocks)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.jobs.queue import Job
 from pincom.registry.catalog import Registry
@@ -30,6 +31,9 @@ class Task:
     def version(self) -> Version:
         return self.registry.resolve(f"{self.job.model}@{self.job.version}")
 
+    def artifact(self) -> Artifact:
+        return self.registry.artifact(self.version())
+
     def output(self) -> AbstractContextManager[Path]:
         """The folder for this attempt's result, published when the block ends."""
         return self.registry.store.publish(self.job.output_folder)
@@ -37,12 +41,8 @@ class Task:
     def files(self) -> InputFiles:
         names: dict[str, str] = self.job.parameters["files"]
         store = self.registry.store
-        paths = {role: store.fetch(f"{self.job.input_folder}/{role}") for role in names}
-        return InputFiles(
-            table=paths["file"],
-            labels=paths.get("labels"),
-            id_map=paths.get("id_map"),
-            names={paths[role]: name for role, name in names.items()},
+        return InputFiles.uploaded(
+            names, lambda role: store.fetch(f"{self.job.input_folder}/{role}")
         )
 
 

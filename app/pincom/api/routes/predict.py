@@ -1,5 +1,7 @@
 """Calls on rows sent as JSON."""
 
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
@@ -20,7 +22,14 @@ async def predict(request: Request, name: Reference) -> Response:
     text = await read_body(request, service)
     model = await service.model(name)
     request.scope["model"] = str(model.version)
-    body = await parse_json(text, PredictRequest, service)
+
+    def validate(parsed: Any) -> PredictRequest:
+        # Counted first, as checking millions of tiny rows would take far longer than parsing them.
+        if isinstance(parsed, dict) and isinstance(samples := parsed.get("samples"), list):
+            service.check_rows(model, len(samples))
+        return PredictRequest.model_validate(parsed)
+
+    body = await parse_json(text, validate, service)
 
     def answer() -> bytes:
         calls = model.predictor.predict_samples(body.samples, body)

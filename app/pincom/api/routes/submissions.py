@@ -1,8 +1,9 @@
-"""Uploads that become jobs. Nothing here reads a file: the workers do."""
+"""Uploads that become jobs. The workers read them; here they only get a quick look."""
 
 import shutil
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Form, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -10,11 +11,14 @@ from starlette.datastructures import UploadFile as ReceivedFile
 
 from pincom.api.access import require
 from pincom.api.routes.jobs import find_job, require_done, status_of
+from pincom.api.screening import Check, check_batch, check_labelled, screen
 from pincom.api.service import AnyCaller, Name, Reference, ServiceDep, Trainer
 from pincom.artifacts.store import new_id
+from pincom.datasets.files import InputFiles
 from pincom.errors import BusyError, ConflictError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
+from pincom.registry.versions import Version
 from pincom.schemas.evaluation import EvaluateOptions
 from pincom.schemas.jobs import JobKind, JobStatus
 from pincom.schemas.models import check_name
@@ -23,6 +27,7 @@ from pincom.settings import MIB
 
 router = APIRouter(tags=["jobs"])
 
+Options = TypeVar("Options", bound=BaseModel)
 Multipart = Form(media_type="multipart/form-data")
 
 
@@ -79,14 +84,21 @@ class Submitter:
     caller: AnyCaller
 
     def submit(
-        self, kind: JobKind, form: BaseModel, model: str | None, version: int | None, **more: Any
+        self,
+        kind: JobKind,
+        form: BaseModel,
+        model: str | None,
+        version: int | None,
+        check: Check | None = None,
+        **more: Any,
     ) -> JobStatus:
         """Store the form's files, then queue the job: once answered, it survives any crash."""
         registry, limit = self.service.registry, self.service.settings.max_queued_jobs
         uploads = {role: value for role, value in form if isinstance(value, ReceivedFile)}
+        names = {role: (file.filename or role)[-120:] for role, file in uploads.items()}
         parameters = {
             "options": form.model_dump(exclude={"file", "labels", "id_map"}, exclude_unset=True),
-            "files": {role: (file.filename or role)[-120:] for role, file in uploads.items()},
+            "files": names,
             **more,
         }
         request_id = self.request.scope["request_id"]
@@ -97,6 +109,8 @@ class Submitter:
             for role, upload in uploads.items():
                 with (folder / role).open("wb") as stored:
                     shutil.copyfileobj(upload.file, stored, MIB)
+            if check is not None:
+                screen(check, InputFiles.uploaded(names, folder.joinpath), self.service.apart)
         try:
             with registry.database.writing() as connection:
                 job = queue.enqueue(connection, job, limit)
@@ -110,6 +124,22 @@ class Submitter:
         version = self.service.registry.resolve(reference)
         return self.submit(kind, form, version.name, version.number)
 
+    def submit_table(self, kind: JobKind, form: BatchForm, version: Version) -> JobStatus:
+        artifact = self.service.registry.artifact(version)
+        check = partial(check_batch, artifact, _options_of(form, BatchOptions))
+        return self.submit(kind, form, version.name, version.number, check)
+
+    def submit_labelled(self, kind: JobKind, form: LabelOptions, model: str | None) -> JobStatus:
+        check = partial(check_labelled, _options_of(form, LabelOptions))
+        return self.submit(kind, form, model, None, check)
+
+
+def _options_of(form: BaseModel, shape: type[Options]) -> Options:
+    """Without the open files, so that they can go to another process."""
+    return shape.model_validate(
+        form.model_dump(include=set(shape.model_fields), exclude_unset=True)
+    )
+
 
 Jobs = Annotated[Submitter, Depends()]
 
@@ -117,13 +147,13 @@ Jobs = Annotated[Submitter, Depends()]
 @router.post("/v1/models/{name}/batches", status_code=202)
 def submit_batch(name: Reference, form: Annotated[BatchForm, Multipart], jobs: Jobs) -> JobStatus:
     """Classify a file. The job's result is the table of calls."""
-    return jobs.submit_for("batch", form, name)
+    return jobs.submit_table("batch", form, jobs.service.registry.resolve(name))
 
 
 @router.post("/v1/models/{name}/sweeps", status_code=202)
 def submit_sweep(name: Reference, form: Annotated[BatchForm, Multipart], jobs: Jobs) -> JobStatus:
     """Classify a file for every precision at once: the JSON behind the web page's slider."""
-    return jobs.submit_for("sweep", form, name)
+    return jobs.submit_table("sweep", form, jobs.service.registry.resolve(name))
 
 
 @router.post("/v1/models/{name}/trainings", status_code=202)
@@ -133,7 +163,7 @@ def submit_training(
     """Train the next version of a model, or its first. `promote` needs an admin key."""
     if form.promote:
         require(caller, "admin")
-    return jobs.submit("training", form, check_name(name), None)
+    return jobs.submit_labelled("training", form, check_name(name))
 
 
 @router.post("/v1/models/{name}/refits", status_code=202)
@@ -149,7 +179,7 @@ def submit_evaluation(
     form: Annotated[EvaluationForm, Multipart], jobs: Jobs, _: Trainer
 ) -> JobStatus:
     """Judge a way of training by double cross-validation. The job has a result and a report."""
-    return jobs.submit("evaluation", form, None, None)
+    return jobs.submit_labelled("evaluation", form, None)
 
 
 @router.post("/v1/models/{name}/evaluations", status_code=202)
@@ -165,8 +195,7 @@ def submit_comparison(
     name: Reference, form: Annotated[BatchForm, Multipart], jobs: Jobs, _: Trainer
 ) -> JobStatus:
     """A dry run of promotion: how the calls on a file would change with `name@version` active."""
-    candidate = jobs.service.registry.candidate(name)
-    return jobs.submit("comparison", form, candidate.name, candidate.number)
+    return jobs.submit_table("comparison", form, jobs.service.registry.candidate(name))
 
 
 @router.post("/v1/inspections", status_code=202)

@@ -101,7 +101,7 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
     """Classify one input tensor of shape [rows, features], sent as JSON or as binary data."""
     content = await read_body(request, service)
     json_length = _json_length(request, len(content))
-    body = await parse_json(content[:json_length], InferenceRequest, service)
+    body = await parse_json(content[:json_length], InferenceRequest.model_validate, service)
     options, tensor = _options(body.parameters or {}), body.inputs[0]
 
     def answer() -> bytes:
@@ -124,6 +124,7 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
         return to_json(reply, inf_nan_mode="null")
 
     rows = row_count(tensor, len(model.example))
+    service.check_rows(model, rows)
     return Response(await service.score(model, rows, answer), media_type="application/json")
 
 
