@@ -116,7 +116,7 @@ def test_raw_counts_give_a_good_model_at_any_depth():
 def test_tall_and_wide_data_is_reduced_and_says_so(monkeypatch):
     monkeypatch.setattr(members, "TALL_ROWS", 100)
     model = quick(["lda"], folds=2).fit(*blobs(300, 300, separation=0.3))
-    assert "lda see 96 components" in model.card_.notes[0]
+    assert "lda see 32 principal components" in model.card_.notes[0]
     assert model.score(*blobs(300, 300, separation=0.3, seed=1)) > 0.95
 
 

@@ -83,6 +83,12 @@ def test_independent_rows_are_no_groups_even_when_a_class_is_one_tight_cluster(
     assert len(set(model.held_out_.groups)) > 0.9 * rows
 
 
+def test_whole_numbers_on_a_grid_are_no_clusters():
+    x, y = blobs(900, 3, separation=2)
+    model = quick().fit(np.rint(x * [1, 1, 20]), y)
+    assert not [note for note in model.card_.notes if "clusters" in note]
+
+
 def test_an_unknown_class_is_withheld_at_little_cost():
     x, y = blobs(4400, 30, 4)
     known = np.flatnonzero(y < 3)

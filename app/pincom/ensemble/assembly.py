@@ -12,12 +12,12 @@ from pincom.ensemble.cross_validation import Progress, choose_rounds, cross_vali
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.masking import active_members, plan_coverage
 from pincom.ensemble.outlook import Reference, fit_labelled_odds, measure_outlook
-from pincom.ensemble.rows import chunks, dense, evenly
+from pincom.ensemble.rows import dense, evenly
 from pincom.ensemble.study import Study
 from pincom.schemas.card import ModelCard
 from pincom.schemas.method import MethodOptions
 from pincom.scoring.panel import temper
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
 from pincom.scoring.value_profile import ValueProfile
 
 _MOST_REFERENCE_ROWS = 20_000
@@ -84,6 +84,5 @@ def _score_unlabelled(study: Study, scorer: Scorer, threads: int) -> Reference |
     unseen = evenly(np.setdiff1d(study.unlabelled, study.background), _MOST_REFERENCE_ROWS)
     if not len(unseen):
         return None
-    parts = (dense(study.rows.matrix, part) for part in chunks(unseen, study.rows.width))
-    scores = Scores.join([scorer.score(part, threads) for part in parts])
+    scores = scorer.score(study.rows.matrix[unseen], threads)
     return Reference(scores, len(study.unlabelled) / len(unseen))

@@ -123,7 +123,10 @@ def _shortcut_notes(study: Study) -> list[str]:
             shortcut = recipe.shortcut.format(recipe.exact_rows)
             notes.append(f"To keep training quick, {name} {shortcut}.")
     if reduced:
-        notes.append(f"On this many rows, {', '.join(reduced)} see {COMPONENTS} components.")
+        notes.append(
+            f"To keep training quick, {', '.join(reduced)} see {COMPONENTS} principal components "
+            "and the directions of the class means."
+        )
     return notes + [
         f"The {count:,} features that best separate the classes were chosen inside each fold, "
         f"for {', '.join(names)}."

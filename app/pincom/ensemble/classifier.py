@@ -17,7 +17,6 @@ from pincom.ensemble.assembly import train
 from pincom.ensemble.cross_validation import Progress, thread_pools
 from pincom.ensemble.labels import encode_groups, encode_labels
 from pincom.ensemble.preparing import prepare, rows_with_values
-from pincom.ensemble.rows import chunks, dense
 from pincom.errors import InputError
 from pincom.schemas.method import CallOptions, MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.scoring.calls import decide
@@ -207,10 +206,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
             X = validate_data(self, self._in_training_order(X), reset=False, **_MATRIX)
         threads = None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)
-        if isinstance(X, np.ndarray):
-            return self.scorer_.score(X, threads)
-        parts = chunks(np.arange(X.shape[0]), X.shape[1])
-        return Scores.join([self.scorer_.score(dense(X, part), threads) for part in parts])
+        return self.scorer_.score(X, threads)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,13 +10,13 @@ import numpy as np
 
 from pincom.arrays import Ints
 from pincom.errors import InputError, LimitError
-from pincom.learners.catalogue import BLOCK_MEMBERS, MEMBERS, PRESETS, Recipe, find_recipe
+from pincom.learners.catalogue import BLOCK_MEMBERS, EMPHASIS, MEMBERS, PRESETS, Recipe, find_recipe
 from pincom.learners.foreign import fit_foreign
 from pincom.learners.views import ViewPlan
 
 _MOST_BLOCKS = 8
-# Data that is both tall and wide is reduced to this many principal components.
-TALL_ROWS, _WIDE_FEATURES, COMPONENTS = 3000, 256, 96
+# Data that is both tall and wide is reduced to this many components and the class means.
+TALL_ROWS, _WIDE_FEATURES, COMPONENTS = 3000, 256, 32
 
 
 def find_blocks(features: Sequence[str]) -> dict[str, Ints]:
@@ -65,7 +65,8 @@ def choose_members(
             )
         view = replace(recipe.view, most_features=select_features or recipe.view.most_features)
         if view.scaling != "none" and shape[0] > TALL_ROWS and shape[1] > _WIDE_FEATURES:
-            view = replace(view, components=COMPONENTS)
+            # Weighting keeps the components on the features that matter.
+            view = replace(view, components=COMPONENTS, emphasis=EMPHASIS)
         recipes[name] = replace(recipe, view=view)
     return recipes
 

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from pincom.arrays import Bools, Floats, Ints
 from pincom.ensemble.rows import TrainingRows, chunks, evenly
 from pincom.learners.distance import pairwise_squared
-from pincom.learners.views import ViewPlan, fit_view, transform
+from pincom.learners.views import ViewFitter, ViewPlan, transform
 
 _NEIGHBOURS = 24
 _CELL_ROWS = 2500
@@ -25,6 +25,7 @@ _NEAR = 0.15
 _SURPRISE = 7.0
 # Chance alone puts a few percent of the rows beside such a gap.
 _CLUSTERED_SHARE = 0.15
+_TIED_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def find_relatives(
     neighbours, distances = _nearest(x[first], rng)
     # One pair of twins must not shrink the yardstick, nor may a table that is all twins.
     usual = np.median(distances[:, min(4, distances.shape[1] - 1)]) if distances.size else 0.0
-    near = _unless_whole_class(neighbours, distances < _NEAR * usual, y[first])
+    # In a dense region every row is near another, so the row's own surroundings count too.
+    is_near = distances < _NEAR * np.minimum(usual, distances[:, -1:])
+    near = _unless_whole_class(neighbours, is_near, y[first])
     groups = duplicates = near[copy_of]
     clustered = 0
     if given is not None:
@@ -68,7 +71,7 @@ def _sketch(rows: TrainingRows, places: Ints, y: Ints, rng: np.random.Generator)
     """The rows on a common scale; a large table is projected at random, which keeps distances."""
     sample = evenly(np.arange(len(places)), 1000)
     everything = np.arange(rows.width, dtype=np.int64)
-    view = fit_view(ViewPlan("common"), rows.take(places[sample]), y[sample], everything, 0)
+    view = ViewFitter(rows.take(places[sample]), y[sample]).fit(ViewPlan("common"), everything)
     parts = (transform(view, rows.take(chunk)) for chunk in chunks(places, rows.width))
     if rows.width > _SKETCH_FEATURES and len(places) > _CELL_ROWS:
         directions = rng.normal(size=(rows.width, _SKETCH_FEATURES))
@@ -112,7 +115,7 @@ def _cluster_links(distances: Floats, neighbours: Ints, y: Ints) -> Bools | None
     ranks = np.arange(1, distances.shape[1])
     gaps = ranks * np.diff(np.log(np.maximum(distances, 1e-12)), axis=1)
     yardstick = np.median(gaps) / np.log(2)
-    if yardstick < 1e-6:  # values on a coarse grid tie, and their gaps mean nothing
+    if np.mean(gaps < 1e-6) > _TIED_SHARE:  # values on a coarse grid, whose gaps mean nothing
         return None
     surprise = gaps / yardstick
     # The gap at the edge of a class is no sign of a group.

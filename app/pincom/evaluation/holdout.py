@@ -11,7 +11,7 @@ from pincom.ensemble.cross_validation import thread_pools
 from pincom.ensemble.study import Study
 from pincom.evaluation.measures import confusion_counts
 from pincom.learners.task import Task, assign_folds
-from pincom.learners.views import fit_view, transform, variance_ratios
+from pincom.learners.views import ViewFitter, transform, variance_ratios
 from pincom.schemas.method_study import Measures, Result
 from pincom.scoring.kernels.distance import Neighbours, Points
 from pincom.scoring.panel import BLOCK_ROWS, Member
@@ -83,7 +83,7 @@ def fit_alone(
     if features is not None:
         best = np.argsort(-variance_ratios(x[:, columns], y), kind="stable")[:features]
         columns = columns[np.sort(best)]
-    view = fit_view(recipe.view, x, y, columns, study.seed)
+    view = ViewFitter(x, y).fit(recipe.view, columns)
     classes, codes = np.unique(y, return_inverse=True)
     kernel = recipe.learn(Task(transform(view, x), codes, len(classes), groups, study.rng(name)))
     return Fitted(view, Member(0, kernel, classes), study.n_classes)

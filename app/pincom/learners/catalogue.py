@@ -36,13 +36,14 @@ class Recipe:
 
 # Arrays are mostly genes that say nothing of the classes, and these would drown the rest.
 _INFORMATIVE_FEATURES = 2000
+EMPHASIS = 0.25
 
 _STANDARD = ViewPlan()
 _UNIT_ROWS = ViewPlan("none", UNIT_LENGTH)
 _TREE_VALUES = ViewPlan(most_features=MOST_TREE_FEATURES)
-_WEIGHTED_VALUES = ViewPlan("common", emphasis=0.25, most_features=_INFORMATIVE_FEATURES)
+_WEIGHTED_VALUES = ViewPlan("common", emphasis=EMPHASIS, most_features=_INFORMATIVE_FEATURES)
 _SHAPE = ViewPlan("standard", SHAPE, most_features=_INFORMATIVE_FEATURES)
-_WEIGHTED_SHAPE = ViewPlan("standard", SHAPE, 0.25, most_features=_INFORMATIVE_FEATURES)
+_WEIGHTED_SHAPE = ViewPlan("standard", SHAPE, EMPHASIS, most_features=_INFORMATIVE_FEATURES)
 GUARD_VIEW = ViewPlan("standard", SHAPE, 1.0, most_features=_INFORMATIVE_FEATURES)
 
 _ON_LANDMARKS = f"is approximated on {LANDMARKS} landmark rows"
@@ -95,7 +96,7 @@ PRESETS = {
 # What the default adds for each block of columns, to decide rows that lack the other blocks.
 BLOCK_MEMBERS = ("kernel_ridge", "lda")
 # Learns the unlabelled rows as one more class, beside the members.
-BACKGROUND = MEMBERS["kernel_ridge_shape"]
+BACKGROUND = Recipe(partial(fit_kernel_ridge, penalties=(0.4,)), _WEIGHTED_SHAPE)
 
 
 def find_recipe(name: str) -> Recipe | None:

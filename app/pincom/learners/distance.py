@@ -9,7 +9,7 @@ from pincom.learners.task import Task
 from pincom.scoring.kernels.distance import Centroids, KernelRidge, Neighbours, Points
 
 MOST_EXACT_ROWS = 3000
-LANDMARKS = 1500
+LANDMARKS = 1000
 MOST_NEIGHBOUR_ROWS = 10_000
 _MOST_TUNING_ROWS = 600
 _PENALTIES = (0.02, 0.15, 0.6)

@@ -33,33 +33,60 @@ class ViewPlan:
     components: int | None = None
 
 
-def fit_view(plan: ViewPlan, rows: Floats, y: Ints, columns: Ints, seed: int) -> View:
-    """Fit on normalised rows of shape (n, all features), reading only `columns`."""
-    too_narrow = plan.row_scaling == SHAPE and len(columns) < _LEAST_SHAPE_FEATURES
-    view = _unscaled_view(rows, columns, AS_GIVEN if too_narrow else plan.row_scaling)
-    x = transform(view, rows)
-    centre, spread = x.mean(axis=0), x.std(axis=0)
-    varies = spread > 1e-12 * np.abs(centre)
-    scale = _column_scale(plan.scaling, spread, varies)
-    scale[len(columns) :] *= _SUMMARY_WEIGHT
-    keep = view.keep
-    most = plan.most_features or len(keep)
-    if plan.emphasis or most < len(keep):
-        ratio = variance_ratios(x, y)
-        best = np.argsort(-ratio[: len(columns)], kind="stable")[:most]
-        keep = np.append(np.sort(best), keep[len(columns) :])  # a row's mean and spread stay
+class ViewFitter:
+    """Fits views on normalised rows of shape (n, all features), measuring each column once."""
+
+    def __init__(self, rows: Floats, y: Ints) -> None:
+        self._rows, self._y = rows, y
+        self._fill = column_means(rows)
+        self._measured: dict[tuple[int, str | None], tuple[View, Floats, Floats, Floats]] = {}
+
+    def fit(self, plan: ViewPlan, columns: Ints) -> View:
+        """`columns` are those of the plan's block. Its `components` are for `reduce_view`."""
+        too_narrow = plan.row_scaling == SHAPE and len(columns) < _LEAST_SHAPE_FEATURES
+        key = (AS_GIVEN if too_narrow else plan.row_scaling, plan.block)
+        if key not in self._measured:
+            self._measured[key] = self._measure(columns, key[0])
+        view, centre, spread, ratio = self._measured[key]
+        scale = _column_scale(plan.scaling, spread, spread > 1e-12 * np.abs(centre))
+        scale[len(columns) :] *= _SUMMARY_WEIGHT
         scale *= ratio**plan.emphasis
-    if plan.scaling == "none":
-        centre = np.zeros_like(centre)
-    elif (mean_variance := np.mean((spread * scale)[keep] ** 2)) > 0:
-        scale /= np.sqrt(mean_variance)
-    view = replace(view, keep=keep, centre=centre[keep], scale=scale[keep])
-    if plan.components is None or plan.components >= min(len(keep), len(rows)):
-        return view
-    scaled = ((x[:, keep] - view.centre) * view.scale).astype(np.float32)
-    _, sizes, axes = randomized_svd(scaled, plan.components, n_iter=2, random_state=seed)
-    to_unit_variance = np.sqrt(len(rows) / max(float(np.mean(sizes**2)), 1e-30))
-    return replace(view, projection=np.ascontiguousarray(axes.T * to_unit_variance, np.float64))
+        best = np.argsort(-ratio[: len(columns)], kind="stable")[: plan.most_features]
+        keep = np.append(np.sort(best), view.keep[len(columns) :])  # a row's mean and spread stay
+        if plan.scaling == "none":
+            centre = np.zeros_like(centre)
+        elif (mean_variance := np.mean((spread * scale)[keep] ** 2)) > 0:
+            scale /= np.sqrt(mean_variance)
+        return replace(view, keep=keep, centre=centre[keep], scale=scale[keep])
+
+    def _measure(self, columns: Ints, row_scaling: int) -> tuple[View, Floats, Floats, Floats]:
+        width = len(columns) + (2 if row_scaling == SHAPE else 0)
+        typical = float(np.abs(np.nan_to_num(self._rows[:16, columns])).mean())
+        view = View(
+            columns,
+            self._fill[columns],
+            row_scaling,
+            least_spread=max(1e-6 * typical, 1e-100),
+            keep=np.arange(width, dtype=np.int64),
+            centre=np.zeros(width),
+            scale=np.ones(width),
+        )
+        x = transform(view, self._rows)
+        return view, x.mean(axis=0), x.std(axis=0), variance_ratios(x, self._y)
+
+
+def reduce_view(view: View, sample: Floats, class_means: Floats, count: int, seed: int) -> View:
+    """Project onto `count` principal components, and onto what the class means add to them.
+
+    Components alone lose the faint differences that many rows make plain. `class_means` are in
+    the view's features, and should come from all rows.
+    """
+    x = transform(view, sample).astype(np.float32)
+    axes = randomized_svd(x, min(count, *x.shape), n_iter=2, random_state=seed)[2].astype(float)
+    _, sizes, further = np.linalg.svd(class_means - class_means @ axes.T @ axes, False)
+    projection = np.vstack((axes, further[sizes > 1e-6])).T
+    spread = np.sqrt(max(float(np.mean((x @ projection) ** 2)), 1e-30))
+    return replace(view, projection=np.ascontiguousarray(projection / spread))
 
 
 def transform(view: View, rows: Floats) -> Floats:
@@ -84,15 +111,6 @@ def column_means(rows: Floats) -> Floats:
     missing = np.isnan(rows)
     present = np.where(missing, 0.0, rows) if missing.any() else rows
     return np.asarray(present.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1))
-
-
-def _unscaled_view(rows: Floats, columns: Ints, row_scaling: int) -> View:
-    fill = column_means(rows)[columns]
-    width = len(columns) + (2 if row_scaling == SHAPE else 0)
-    typical = float(np.abs(np.nan_to_num(rows[:64, columns])).mean())
-    least_spread = max(1e-6 * typical, 1e-100)
-    keep = np.arange(width, dtype=np.int64)
-    return View(columns, fill, row_scaling, least_spread, keep, np.zeros(width), np.ones(width))
 
 
 def _column_scale(scaling: str, spread: Floats, varies: Bools) -> Floats:

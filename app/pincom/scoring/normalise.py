@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.scoring.jit import IndexMatrix, Matrix, WritableMatrix, kernel
+from pincom.scoring.jit import IndexMatrix, Matrix, Vector, WritableMatrix, kernel
 
 Method = Literal["none", "log2", "asinh", "cpm", "zscore", "rank", "unit"]
 
@@ -37,9 +37,7 @@ class Normaliser:
             case "asinh":
                 return np.asarray(np.arcsinh(values / self.size))
             case "cpm":
-                counts = np.maximum(values, 0)
-                seen = np.where(np.isnan(counts), 0, self.shares).sum(axis=1, keepdims=True)
-                return np.asarray(np.log2(1 + _divided(counts * seen * self.size, _total(counts))))
+                return _log_counts(values, self.shares, self.size)
             case "zscore":
                 present = _total(~np.isnan(values) * 1.0)
                 centred = values - _divided(_total(values), present)
@@ -69,6 +67,27 @@ def _total(values: Floats) -> Floats:
 
 def _divided(values: Floats, divisor: Floats) -> Floats:
     return np.asarray(values / np.where(divisor > 0, divisor, 1))
+
+
+@kernel
+def _log_counts(counts: Matrix, shares: Vector, size: float) -> Floats:
+    """Most single-cell counts are zero, and those take no logarithm."""
+    out = np.empty(counts.shape)
+    filled = np.empty(counts.shape[1], np.int64)
+    for row in range(len(counts)):
+        total = seen = 0.0
+        count = 0
+        for j in range(counts.shape[1]):
+            value = counts[row, j]
+            missing = np.isnan(value)
+            out[row, j] = value if missing else 0.0
+            seen += 0.0 if missing else shares[j]
+            total += value if value > 0 else 0.0
+            filled[count] = j
+            count += value > 0
+        for j in filled[:count]:
+            out[row, j] = np.log2(1 + counts[row, j] * (seen * size / total))
+    return out
 
 
 def _quantile_ranks(values: Floats) -> Floats:

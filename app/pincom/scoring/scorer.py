@@ -144,22 +144,29 @@ class Scorer:
         """Score one row, which pages in the arrays and shows that the model is whole."""
         self.score(np.zeros((1, len(self.features))))
 
-    def score(self, values: Floats, threads: int | None = None) -> Scores:
-        """Score raw rows of shape (n, features), where NaN is missing; by default on all cores."""
+    def score(self, values: Any, threads: int | None = None) -> Scores:
+        """Score raw rows of shape (n, features), where NaN is missing; by default on all cores.
+
+        `values` is an array or a CSR matrix, which is made dense one block at a time.
+        """
         if values.ndim != 2 or values.shape[1] != len(self.features):
             raise InputError(
                 f"The model takes rows of {len(self.features)} values, and got an array of shape "
                 f"{values.shape}. Send one value for each feature, in the model's order.",
                 "wrong_width",
             )
-        if len(values) <= BLOCK_ROWS:
+        if values.shape[0] <= BLOCK_ROWS:
             return self._score_block(values)
-        blocks = [values[start : start + BLOCK_ROWS] for start in range(0, len(values), BLOCK_ROWS)]
-        threads = min(threads or cpu_count(), len(blocks) // 2)
+
+        def score_from(start: int) -> Scores:
+            return self._score_block(values[start : start + BLOCK_ROWS])
+
+        starts = range(0, values.shape[0], BLOCK_ROWS)
+        threads = min(threads or cpu_count(), len(starts) // 2)
         if threads <= 1:
-            return Scores.join(list(map(self._score_block, blocks)))
+            return Scores.join(list(map(score_from, starts)))
         with ThreadPoolExecutor(threads) as pool:
-            return Scores.join(list(pool.map(self._score_block, blocks)))
+            return Scores.join(list(pool.map(score_from, starts)))
 
     def opinions(self, values: Floats) -> Opinions:
         """The members' probabilities for raw rows, before they are combined."""
@@ -167,7 +174,8 @@ class Scorer:
         temper(opinions.outputs, self.sharpness)
         return opinions
 
-    def _score_block(self, values: Floats) -> Scores:
+    def _score_block(self, values: Any) -> Scores:
+        values = values if isinstance(values, np.ndarray) else values.toarray()
         values, regimes, guard = self.coverage.place(np.ascontiguousarray(values, np.float64))
         opinions = self.opinions(values)
         numbers: set[int] = set(regimes.tolist()) or {0}

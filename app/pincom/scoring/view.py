@@ -6,10 +6,11 @@ import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.scoring.arithmetic import affine
-from pincom.scoring.jit import Indices, Matrix, Vector, kernel
+from pincom.scoring.jit import Indices, Matrix, Vector, kernel, step
 
 AS_GIVEN, SHAPE, UNIT_LENGTH = 0, 1, 2
 _LARGEST = 1e30
+_GROUP = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,21 @@ class View:
         return affine(x, self.projection, np.zeros(self.projection.shape[1]))
 
 
+@step
+def _measure_rows(x: Floats, centred: bool, least: float, mean: Floats, factor: Floats) -> None:
+    """Find each row's mean and inverse spread, and put its two summaries in the last lines."""
+    width, rows = len(x) - 2, x.shape[1]
+    for row in range(rows):
+        total = squares = 0.0
+        for j in range(width if centred else 0):
+            total += x[j, row]
+        mean[row] = middle = total / width
+        for j in range(width):
+            squares += (x[j, row] - middle) * (x[j, row] - middle)
+        size = max(np.sqrt(squares / (width if centred else 1)), least)
+        x[width, row], x[width + 1, row], factor[row] = middle, np.log(size), 1 / size
+
+
 @kernel
 def _apply(
     rows: Matrix,
@@ -59,32 +75,23 @@ def _apply(
     scale: Vector,
 ) -> Floats:
     n, width = len(rows), len(columns)
-    x = np.empty((width + 2, n))
-    for j in range(width):
-        column, usual = columns[j], fill[j]
-        for row in range(n):
-            value = rows[row, column]
-            x[j, row] = usual if np.isnan(value) else min(max(value, -_LARGEST), _LARGEST)
-    mean, spread = np.zeros(n), np.zeros(n)
-    if row_scaling == SHAPE:
-        for j in range(width):
-            for row in range(n):
-                mean[row] += x[j, row]
-        mean /= width
-    if row_scaling != AS_GIVEN:
-        for j in range(width):
-            for row in range(n):
-                x[j, row] -= mean[row]
-                spread[row] += x[j, row] * x[j, row]
-        for row in range(n):
-            size = max(np.sqrt(spread[row] / (width if row_scaling == SHAPE else 1)), least_spread)
-            x[width, row], x[width + 1, row], spread[row] = mean[row], np.log(size), 1 / size
-        for j in range(width):
-            for row in range(n):
-                x[j, row] *= spread[row]
     out = np.empty((len(keep), n))
-    for j in range(len(keep)):
-        source, middle, factor = x[keep[j]], centre[j], scale[j]
-        for row in range(n):
-            out[j, row] = (source[row] - middle) * factor
+    # A few rows at a time, so that a wide row stays in the cache between the passes over it.
+    x = np.zeros((width + 2, _GROUP if n > 1 else 1))
+    mean, factor = np.zeros(_GROUP), np.ones(_GROUP)
+    for first in range(0, n, _GROUP):
+        count = min(_GROUP, n - first)
+        for j in range(width):
+            column, usual = np.uint64(columns[j]), fill[j]
+            for row in range(count):
+                value = rows[first + row, column]
+                x[j, row] = usual if np.isnan(value) else min(max(value, -_LARGEST), _LARGEST)
+        if row_scaling != AS_GIVEN:
+            _measure_rows(x, row_scaling == SHAPE, least_spread, mean, factor)
+        for j in range(len(keep)):
+            source, middle, weight = np.uint64(keep[j]), centre[j], scale[j]
+            for row in range(count):
+                value = x[source, row]
+                value = (value - mean[row]) * factor[row] if source < width else value
+                out[j, np.uint64(first + row)] = (value - middle) * weight
     return out
