@@ -56,14 +56,16 @@ def test_a_fault_late_in_a_large_file_fails_the_job_by_the_name_that_its_owner_g
 def test_training_takes_a_separate_label_file_and_a_refit_repeats_it(site):
     ids, labels, _ = tables.draw(90)
     files = {"file": ("x.csv", tables.table(90)), "labels": ("y.csv", sheet(ids, labels))}
-    submitted = site.api.post("/v1/models/sheet/trainings", files=files, data=tables.QUICK)
+    submitted = site.api.post("/v1/models/two-files/trainings", files=files, data=tables.QUICK)
     first = site.api.done(submitted.json()["id"])
     assert (first["version"], first["active"]) == (1, True)
-    assert site.api.get("/v1/models/sheet").json()["members"] == ["cb", "nb"]
+    assert site.api.get("/v1/models/two-files").json()["members"] == ["cb", "nb"]
 
-    second = site.api.done(site.api.post("/v1/models/sheet/refits").json()["id"])
+    second = site.api.done(site.api.post("/v1/models/two-files/refits").json()["id"])
     assert (second["version"], second["active"]) == (2, False)
-    calls = [site.api.predict(name, 20).json()["predictions"] for name in ("sheet", "sheet@2")]
+    calls = [
+        site.api.predict(name, 20).json()["predictions"] for name in ("two-files", "two-files@2")
+    ]
     assert calls[0] == calls[1]
 
 

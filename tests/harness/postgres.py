@@ -31,7 +31,8 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-c listen_addresses='' -c unix_socket_directories={self.folder}"
+        # The tests crash the server and never the machine, so nothing needs to reach the disk.
+        options = f"-c fsync=off -c listen_addresses='' -c unix_socket_directories={self.folder}"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def crash(self):

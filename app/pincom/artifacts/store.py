@@ -101,10 +101,10 @@ class Store:
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
         for path in (*folder.iterdir(), folder):
-            _flush(path)
+            flush_to_disk(path)
         folder.rename(target)
         for parent in Path(key).parents:
-            _flush(self._root / parent)
+            flush_to_disk(self._root / parent)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -176,7 +176,7 @@ def open_store(settings: Settings) -> Store:
     return Store(Path(url.removeprefix("file://")).absolute())
 
 
-def _flush(path: Path) -> None:
+def flush_to_disk(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from pincom.artifacts.artifact import Artifact
-from pincom.artifacts.store import new_id
+from pincom.artifacts.store import flush_to_disk, new_id
 from pincom.database import SCHEMA_REVISION
 from pincom.errors import ConflictError, InputError, UnavailableError
 from pincom.registry import tables, versions
@@ -39,6 +39,7 @@ def write_backup(registry: Registry, destination: Path) -> int:
             for version in stored:
                 for file in registry.artifact(version).files():
                     archive.write(file, f"{version.artifact_key}/{file.name}")
+        flush_to_disk(partial)
         partial.replace(destination)
     finally:
         partial.unlink(missing_ok=True)
