@@ -36,6 +36,7 @@ class Outcome:
     correct: Bools
     accepted: Bools
     hindsight: Floats  # for each precision asked, the mean over the splits
+    far: list[bool]
 
     def cell(self, place: int) -> str:
         called = self.accepted[place]
@@ -80,6 +81,7 @@ def outcomes(data: Path, name: str, rules: Sequence[str], kept: Path | None) -> 
                 np.concatenate(correct),
                 np.hstack([one.accepted for one in own]),
                 np.mean(hindsight, axis=0),
+                [far for one in own if one.far is not None for far in one.far],
             )
     return found
 
@@ -102,6 +104,9 @@ def report(
     yield _promise([found for name, found in results.items() if name not in SHIFTED])
     if "default" in rules:
         yield _against_members(results)
+        stopped = ((name, found["pincom"].far) for name, found in results.items())
+        lines = [[name, f"{sum(far)} of {len(far):,}"] for name, far in stopped]
+        yield markdown("Likely calls that the distance guard stopped", ["Set", "Stopped"], lines)
 
 
 def _promise(results: list[dict[str, Outcome]]) -> str:

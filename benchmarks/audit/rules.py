@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from pincom.arrays import Bools, Floats
 from pincom.evaluation.double import double_cross_validate
 from pincom.learners.task import assign_folds
 from pincom.schemas.evaluation import OuterOptions
+from pincom.scoring.coverage import Guard
+from pincom.scoring.scorer import LIKELY
 
 ASKED = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 OTHER_MEMBERS = ("knn", "knn_cosine", "cb", "nb", "logistic")
@@ -32,6 +34,7 @@ class Verdicts:
     predicted: NDArray[Any]
     ranking: Floats  # the score that the rule cuts
     accepted: Bools  # (asked, rows)
+    far: Bools | None = None  # of the likely calls, those that the distance guard stopped
 
 
 def _at_least(predicted: NDArray[Any], score: Floats, ranking: Floats) -> Verdicts:
@@ -55,8 +58,9 @@ def by_default(split: Split) -> dict[str, Verdicts]:
     model = split.train.fit(random_state=split.seed)
     scores = model.predict_scores(split.test.values)
     predicted = model.classes_[scores.predicted]
+    far = scores.guard[scores.confidence >= LIKELY] == Guard.UNLIKE_TRAINING
     return {
-        "pincom": _at_least(predicted, scores.levels[0], scores.confidence),
+        "pincom": replace(_at_least(predicted, scores.levels[0], scores.confidence), far=far),
         "pincom per_class": _at_least(predicted, scores.levels[1], scores.confidence),
     } | _members(model, split.test.values)
 

@@ -16,8 +16,8 @@ from pincom.scoring.coverage import Guard
 Judged = tuple[pd.DataFrame, Table]
 
 
-def _judge(model: PINComClassifier, test: Table, asked: float, **options: bool) -> Judged:
-    return model.predict_table(test.values, asked, **options), test
+def _judge(model: PINComClassifier, test: Table, asked: float) -> Judged:
+    return model.predict_table(test.values, asked), test
 
 
 def _delivered(judged: list[Judged]) -> str:
@@ -115,9 +115,8 @@ def other_mixes(data: Path) -> str:
         judged = [_judge(*part, 0.9) for part in parts]
         estimate = np.mean([calls.attrs["summary"]["estimated_precision"] for calls, _ in judged])
         warned = sum(bool(calls.attrs["warnings"]) for calls, _ in judged)
-        by_class = _delivered([_judge(*part, 0.9, per_class=True) for part in parts])
-        lines.append([title, _delivered(judged), f"{estimate:.3f}", f"{warned} of 6", by_class])
-    header = ["PBMC at 0.9", "Delivered (recall)", "Estimated", "Warned", "With per_class"]
+        lines.append([title, _delivered(judged), f"{estimate:.3f}", f"{warned} of {len(parts)}"])
+    header = ["PBMC at 0.9", "Delivered (recall)", "Estimated", "Warned"]
     return markdown("Another class mix", header, lines)
 
 

@@ -135,6 +135,12 @@ def test_bad_options_name_cause_and_remedy(options, words):
         PINComClassifier(**options).fit(*blobs())
 
 
+@pytest.mark.filterwarnings("error")
+def test_many_small_classes_train_without_warnings():
+    x, y = blobs(48, 4, 24)
+    assert len(quick(["svm", "logistic", "nb"]).fit(x, y.astype(str)).classes_) == 24
+
+
 def test_with_many_classes_pairwise_members_are_left_out_or_refused():
     x, y = blobs(162, 4, 81)
     model = quick(None, folds=2).fit(x, y)

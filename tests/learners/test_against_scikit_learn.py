@@ -62,9 +62,9 @@ def test_forest_at_values_equal_to_a_threshold_and_just_beside():
     for new in (halves, halves + 1e-12, halves + 1e-6, halves - 1e-6):
         bins = to_bins(lanes(new), forest.edges)
         for vote in (vote_by_sweep, vote_by_walk):
-            assert close(
-                twin.predict_proba(new)
-            ) == vote(bins, forest.splits, forest.tree_starts, 3).T
+            assert (
+                close(twin.predict_proba(new)) == vote(bins, forest.splits, forest.tree_starts, 3).T
+            )
 
 
 @pytest.mark.parametrize("plain", [RandomForestClassifier, ExtraTreesClassifier])

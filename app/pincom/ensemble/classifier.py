@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pincom.arrays import Floats
 from pincom.ensemble.assembly import train
-from pincom.ensemble.cross_validation import Progress, thread_pools
+from pincom.ensemble.conditions import fitting_conditions
+from pincom.ensemble.cross_validation import Progress
 from pincom.ensemble.labels import encode_groups, encode_labels
 from pincom.ensemble.preparing import prepare, rows_with_values
 from pincom.errors import InputError
@@ -151,7 +152,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = self._options(None, self.random_state)
         features = self._features(feature_names)
         given = encode_groups(groups, len(labels))
-        with thread_pools().limit(limits=1):
+        with fitting_conditions():
             study = prepare(matrix, labels, given, features, self.members, options)
             names, report = [str(name) for name in classes], progress or (lambda *_: None)
             trained = train(study, features, names, options, self.n_jobs, report)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from pincom.arrays import Ints
+from pincom.ensemble.conditions import one_blas_thread
 from pincom.ensemble.fitting import consult, fit_panel
 from pincom.ensemble.masking import MASKED_SHARES, hide
 from pincom.ensemble.rows import chunks, dense
@@ -30,11 +29,6 @@ class OutOfFold:
 
     rows: Ints
     opinions: Opinions
-
-
-@cache
-def thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def choose_rounds(
@@ -74,21 +68,15 @@ def cross_validate(
     return panel, regimes
 
 
-def _one_thread() -> None:
-    # BLAS rounds by its thread count, and one seed must give one model on any machine. The
-    # estimator restores the limit; this call also reaches workers in other processes.
-    thread_pools().limit(limits=1)
-
-
 def _fit_all(study: Study) -> Panel:
-    _one_thread()
+    one_blas_thread()
     return fit_panel(study, np.arange(len(study.y)), "all")
 
 
 def _run_fold(
     study: Study, coverage: Coverage, assigned: Ints, fold: int, masked_rows: int, label: str
 ) -> list[OutOfFold]:
-    _one_thread()
+    one_blas_thread()
     panel = fit_panel(study, np.flatnonzero(assigned != fold), label)
     rows, held = study.rows, np.flatnonzero(assigned == fold)
     whole = [consult(panel, rows.take(part)) for part in chunks(study.labelled[held], rows.width)]

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.ensemble.rows import chunks
 from pincom.ensemble.study import Study
-from pincom.learners.catalogue import BACKGROUND, GUARD_VIEW
-from pincom.learners.distance import fit_centroids
+from pincom.learners.catalogue import BACKGROUND, GUARD
 from pincom.learners.task import Task, sample_rows
 from pincom.learners.views import ViewFitter, ViewPlan, reduce_view, transform
 from pincom.scoring.kernels import Kernel
@@ -19,19 +17,16 @@ from pincom.scoring.view import View
 
 # Means, spreads and feature weights are learnt from a sample of about this many values.
 _SAMPLED_VALUES, _LEAST_SAMPLED_ROWS = 8_000_000, 1000
-# A stranger is mostly far off in the features that tell the classes apart. The second view, which
-# counts for less, catches one that is far off in all the others.
-_GUARD_VIEWS = {GUARD_VIEW: 0.3, replace(GUARD_VIEW, emphasis=0.0): 0.25}
 
 
 def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
     """`fit` holds places among the labelled rows; `label` sets this fold's random numbers."""
     fold = _Fold(study, fit, label)
     members = [fold.member(name, one.learn, one.view) for name, one in study.members.items()]
-    one, other = (fold.centroids(plan, spread) for plan, spread in _GUARD_VIEWS.items())
+    centroids = fold.centroids()
     background = fold.background() if len(study.background) else None
     views = tuple(fold.views.values())
-    return Panel(study.n_classes, views, tuple(members), (one, other), background)
+    return Panel(study.n_classes, views, tuple(members), centroids, background)
 
 
 def consult(panel: Panel, rows: Floats) -> Opinions:
@@ -56,10 +51,9 @@ class _Fold:
     def member(self, name: str, learn: Callable[[Task], Kernel], plan: ViewPlan) -> Member:
         return self._fit(name, learn, plan, self._see(plan), self._y, self._groups)
 
-    def centroids(self, plan: ViewPlan, spread: float) -> Member:
-        x, own = transform(self._view(plan), self._sample), self._sampled
-        learn = partial(fit_centroids, spread=spread)
-        return self._fit("guard", learn, plan, x, self._y[own], self._groups[own])
+    def centroids(self) -> Member:
+        x, own = transform(self._view(GUARD.view), self._sample), self._sampled
+        return self._fit("guard", GUARD.learn, GUARD.view, x, self._y[own], self._groups[own])
 
     def background(self) -> Member:
         # A view that is reduced for the members is reduced for the background too.

@@ -14,7 +14,8 @@ from joblib import Parallel, delayed
 from pincom.arrays import Ints
 from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.classifier import PINComClassifier
-from pincom.ensemble.cross_validation import OutOfFold, Progress, choose_rounds, thread_pools
+from pincom.ensemble.conditions import fitting_conditions, one_blas_thread
+from pincom.ensemble.cross_validation import OutOfFold, Progress, choose_rounds
 from pincom.ensemble.fitting import consult, fit_panel
 from pincom.ensemble.labels import encode_groups
 from pincom.ensemble.rows import chunks
@@ -72,7 +73,7 @@ def double_cross_validate(
     (150, True)
     """
     outer = outer or OuterOptions()
-    with thread_pools().limit(limits=1):
+    with fitting_conditions():
         study, classes = study_of(classifier, X, y, groups, feature_names)
         if outer.leave_cohort_out:
             _check_cohorts(study, groups)
@@ -167,7 +168,7 @@ def _run(
 
 def predict_split(study: Study, held: Ints, inner: Rounds, label: str) -> Arrays:
     """Train on all labelled rows but `held`, and predict those."""
-    thread_pools().limit(limits=1)  # a worker in another process has not had the caller's limit
+    one_blas_thread()
     inside = narrowed(study, np.setdiff1d(np.arange(len(study.y)), held), label)
     known = _out_of_fold(inside, inner)
     panel = fit_panel(inside, np.arange(len(inside.y)), "all")

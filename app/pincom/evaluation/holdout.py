@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.ensemble.cross_validation import thread_pools
+from pincom.ensemble.conditions import one_blas_thread
 from pincom.ensemble.study import Study
 from pincom.evaluation.measures import confusion_counts
 from pincom.learners.task import Task, assign_folds
@@ -77,7 +77,7 @@ def fit_alone(
     study: Study, name: str, x: Floats, y: Ints, groups: Ints, features: int | None = None
 ) -> Fitted:
     """Fit the member `name`, on only the `features` that best separate the classes if given."""
-    thread_pools().limit(limits=1)  # a worker in another process has not had the caller's limit
+    one_blas_thread()
     recipe = study.members[name]
     columns = study.columns(recipe.view.block)
     if features is not None:

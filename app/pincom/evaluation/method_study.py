@@ -10,7 +10,8 @@ from joblib import Parallel, delayed
 
 from pincom.arrays import Ints
 from pincom.ensemble.classifier import PINComClassifier
-from pincom.ensemble.cross_validation import Progress, thread_pools
+from pincom.ensemble.conditions import fitting_conditions
+from pincom.ensemble.cross_validation import Progress
 from pincom.ensemble.rows import TrainingRows, evenly
 from pincom.ensemble.study import Study
 from pincom.errors import InputError
@@ -64,7 +65,7 @@ def study_methods(
         unlabelled="reference",
         random_state=options.seed,
     )
-    with thread_pools().limit(limits=1):
+    with fitting_conditions():
         whole, classes = study_of(template, X, y, groups, feature_names)
         every, places = _in_chos_form(whole)
         main = {name: every.members[name] for name in _MAIN_MEMBERS if not options.members}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from pincom.learners.centroids import fit_centroids
 from pincom.learners.distance import (
     LANDMARKS,
     MOST_EXACT_ROWS,
@@ -44,7 +45,6 @@ _TREE_VALUES = ViewPlan(most_features=MOST_TREE_FEATURES)
 _WEIGHTED_VALUES = ViewPlan("common", emphasis=EMPHASIS, most_features=_INFORMATIVE_FEATURES)
 _SHAPE = ViewPlan("standard", SHAPE, most_features=_INFORMATIVE_FEATURES)
 _WEIGHTED_SHAPE = ViewPlan("standard", SHAPE, EMPHASIS, most_features=_INFORMATIVE_FEATURES)
-GUARD_VIEW = ViewPlan("standard", SHAPE, 1.0, most_features=_INFORMATIVE_FEATURES)
 
 _ON_LANDMARKS = f"is approximated on {LANDMARKS} landmark rows"
 
@@ -95,6 +95,7 @@ PRESETS = {
 }
 # What the default adds for each block of columns, to decide rows that lack the other blocks.
 BLOCK_MEMBERS = ("kernel_ridge", "lda")
+GUARD = Recipe(fit_centroids, _SHAPE)
 # Learns the unlabelled rows as one more class, beside the members.
 BACKGROUND = Recipe(partial(fit_kernel_ridge, penalties=(0.4,)), _WEIGHTED_SHAPE)
 

@@ -1,4 +1,4 @@
-"""Kernel ridge, nearest neighbours, and the class centres that the distance guard uses."""
+"""Kernel ridge and nearest neighbours."""
 
 import numpy as np
 from scipy import linalg
@@ -6,7 +6,7 @@ from scipy import linalg
 from pincom.arrays import Floats, Ints
 from pincom.calibration.sharpness import fit_sharpness
 from pincom.learners.task import Task
-from pincom.scoring.kernels.distance import Centroids, KernelRidge, Neighbours, Points
+from pincom.scoring.kernels.distance import KernelRidge, Neighbours, Points
 
 MOST_EXACT_ROWS = 3000
 LANDMARKS = 1000
@@ -91,15 +91,3 @@ def left_out_fits(similarity: Floats, penalty: float, targets: Floats, groups: I
 def fit_neighbours(task: Task, count: int, by_cosine: bool) -> Neighbours:
     task = task.at_most(MOST_NEIGHBOUR_ROWS)
     return Neighbours(Points.of(task.x), task.y, task.n_classes, min(count, len(task.y)), by_cosine)
-
-
-def fit_centroids(task: Task, spread: float) -> Centroids:
-    """The training rows' distances get a mean of about 1 and a deviation of `spread`."""
-    sizes = task.class_sizes
-    centres = task.indicators.T @ task.x / sizes[:, None]
-    squared = ((task.x - centres[task.y]) ** 2).sum(axis=1)
-    # Three rows' worth of the overall spread steadies that of a small class.
-    usual = (np.bincount(task.y, squared) + 3 * squared.mean()) / (sizes + 2)
-    usual = np.maximum(usual, 1e-12)
-    found = max(np.std(squared / usual[task.y]), np.sqrt(2 / task.x.shape[1]))
-    return Centroids(Points.of(centres), usual, float(spread / found))

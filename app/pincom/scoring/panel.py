@@ -35,7 +35,7 @@ class Opinions:
     """What a panel makes of some rows. Rows run along the last axis."""
 
     outputs: Floats  # (members, classes, rows): probabilities, or scores until tempered
-    distances: Floats  # (classes, rows): the larger of two views' Centroids
+    distances: Floats  # (classes, rows), see Centroids
     background: Floats  # (rows,): how far the unlabelled rows' class leads; 0 without one
 
     def take(self, rows: Ints) -> "Opinions":
@@ -52,7 +52,7 @@ class Panel:
     n_classes: int
     views: tuple[View, ...]
     members: tuple[Member, ...]
-    centroids: tuple[Member, Member]
+    centroids: Member
     background: Member | None
 
     def opinions(self, rows: Floats) -> Opinions:
@@ -67,8 +67,7 @@ class Panel:
         else:
             scores = self.background(views, self.n_classes + 1, -np.inf)
             lead = scores[-1] - scores[:-1].max(axis=0)
-        one, other = (member(views, self.n_classes, 1.0) for member in self.centroids)
-        return Opinions(outputs, np.maximum(one, other), lead)
+        return Opinions(outputs, self.centroids(views, self.n_classes, 1.0), lead)
 
 
 def temper(outputs: Floats, sharpness: tuple[float | None, ...]) -> None:

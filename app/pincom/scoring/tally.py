@@ -118,7 +118,7 @@ class Tally:
         return [
             f"The estimated precision of these calls is {estimate:.3f}, below the {asked:g} asked "
             "for: the promise is over rows in the training class mix, and these are harder. Ask "
-            "for a higher precision or for per_class, or judge each call by its confidence."
+            "for a higher precision, or judge each call by its confidence."
         ]
 
     def _unlike_training(self) -> list[str]:

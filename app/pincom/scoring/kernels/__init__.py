@@ -1,6 +1,7 @@
 """Fitted members as plain arrays. Each maps (features, rows) to (classes, rows)."""
 
-from pincom.scoring.kernels.distance import Centroids, KernelRidge, Neighbours
+from pincom.scoring.kernels.centroids import Centroids
+from pincom.scoring.kernels.distance import KernelRidge, Neighbours
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.kernels.forest import Forest
 from pincom.scoring.kernels.hinges import Hinges

@@ -7,12 +7,12 @@ import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.scoring.arithmetic import affine, exp, squared_distances
-from pincom.scoring.jit import Indices, Matrix, Vector, WritableMatrix, kernel
+from pincom.scoring.jit import Indices, Matrix, WritableMatrix, kernel
 
 
 @dataclass(frozen=True)
 class Points:
-    """Training rows or centroids, laid out so that distances are one product."""
+    """Training rows, laid out so that distances are one product."""
 
     doubled: Floats  # -2 times the points, (features, points)
     squared_norms: Floats
@@ -62,33 +62,6 @@ class Neighbours:
     def __call__(self, x: Floats) -> Floats:
         distances = self.points.squared_distances(x)
         return _vote(distances, self.labels, self.n_classes, self.count, self.by_cosine)
-
-
-@dataclass(frozen=True)
-class Centroids:
-    """Squared distance to each class's centre, scaled so that 1 is usual in that class.
-
-    `stretch` sets their spread around 1, so that the distances of two views can be compared.
-    """
-
-    gives_scores: ClassVar[bool] = False
-
-    points: Points
-    usual: Floats
-    stretch: float
-
-    def __call__(self, x: Floats) -> Floats:
-        distances = self.points.squared_distances(x)
-        _rescale(distances, self.usual, self.stretch)
-        return distances
-
-
-@kernel
-def _rescale(squared: WritableMatrix, usual: Vector, stretch: float) -> None:
-    for k in range(len(usual)):
-        factor = stretch / usual[k]
-        for row in range(squared.shape[1]):
-            squared[k, row] = squared[k, row] * factor + (1 - stretch)
 
 
 @kernel
