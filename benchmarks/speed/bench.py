@@ -47,7 +47,9 @@ class Result:
     def line(self) -> list[str]:
         ratio = self.ours / self.theirs if self.unit == "/s" else self.theirs / self.ours
         met = (
-            "" if self.target is None else f"{self.target:g}x" + ", missed" * (ratio < self.target)
+            ""
+            if self.target is None
+            else f"{self.target:g}x" + ", missed" * bool(ratio < self.target)
         )
         shown = (self._shown(value) for value in (self.theirs, self.ours))
         return [self.work, self.peer, *shown, f"{float(f'{ratio:.3g}'):g}x", met]

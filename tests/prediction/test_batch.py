@@ -59,7 +59,7 @@ def test_every_way_in_gives_the_same_calls_in_any_blocks(tmp_path):
     QUERY.T.to_csv(tmp_path / "columns.csv")
     QUERY.to_parquet(tmp_path / "table.parquet")
     as_anndata(QUERY).write_h5ad(tmp_path / "cells.h5ad")
-    expected = predictor().predict_array(QUERY.to_numpy(), BatchOptions(), list(QUERY.index))
+    expected = predictor().ask_array(QUERY.to_numpy(), BatchOptions(), list(QUERY.index)).answer()
     for data in [*tmp_path.iterdir(), QUERY.reset_index(), as_anndata(QUERY, sparse.csc_matrix)]:
         assert_same(predict(data), pd.DataFrame(expected.predictions))
 

@@ -14,13 +14,13 @@ ROW = QUERY.iloc[0].to_dict()
 def ask(*values, ids=None, **options):
     ids = ids or [None] * len(values)
     samples = [SimpleNamespace(id=i, values=v) for i, v in zip(ids, values, strict=True)]
-    return predictor().predict_samples(samples, PredictOptions(**options))
+    return predictor().ask_samples(samples, PredictOptions(**options)).answer()
 
 
 def test_a_list_a_mapping_in_any_order_and_an_array_agree():
     shuffled = {"EXTRA": 1e6, **dict(reversed(ROW.items()))}
     answer = ask(list(ROW.values()), ROW, shuffled)
-    alone = predictor().predict_array(QUERY.to_numpy()[:1], PredictOptions()).predictions[0]
+    alone = predictor().ask_array(QUERY.to_numpy()[:1], PredictOptions()).answer().predictions[0]
     assert (alone["predicted_class"], alone["accepted"]) == ("B", True)
     for number, prediction in enumerate(answer.predictions, 1):
         assert prediction["id"] == str(number)

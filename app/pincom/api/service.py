@@ -8,10 +8,12 @@ from fastapi import Depends, Path, Request
 
 from pincom.api.access import Access, require
 from pincom.api.apart import Apart
+from pincom.api.gathering import Gatherer
 from pincom.api.metrics import Metrics
 from pincom.api.reports import Reports
 from pincom.errors import LimitError
 from pincom.prediction.cache import LoadedModel, ModelCache
+from pincom.prediction.predictor import Answer, Question
 from pincom.registry.catalog import Registry
 from pincom.registry.keys import Caller
 from pincom.schemas.server import KeyScope
@@ -34,6 +36,7 @@ class Service:
         self.apart = Apart()
         self.reports = Reports(self.apart)
         self._scoring = CapacityLimiter(_SCORING_THREADS)
+        self._gatherer = Gatherer()
 
     async def model(self, reference: str) -> LoadedModel:
         return self.models.peek(reference) or await to_thread.run_sync(self.models.load, reference)
@@ -55,11 +58,19 @@ class Service:
                 "too_many_rows",
             )
 
-    async def score(self, model: LoadedModel, rows: int, work: Callable[[], T]) -> T:
-        """Run `work`, which scores `rows` rows: here if that is quick, else in a thread."""
-        if rows * model.row_seconds < _INLINE_SECONDS:
-            return work()
-        return await self.in_thread(work)
+    async def answer(
+        self,
+        model: LoadedModel,
+        rows: int,
+        ask: Callable[[], Question],
+        reply: Callable[[Answer], T],
+    ) -> T:
+        """Check, score and write out `rows` rows: here if that is quick, else in a thread."""
+        if rows * model.row_seconds >= _INLINE_SECONDS:
+            return await self.in_thread(lambda: reply(ask().answer()))
+        question = ask()
+        scores = await self._gatherer.score(model.predictor.scorer, question.values)
+        return reply(question.answer(scores))
 
 
 async def _service(request: Request) -> Service:

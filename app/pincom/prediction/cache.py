@@ -140,7 +140,7 @@ class ModelCache:
         timings = []
         for _ in range(3):
             start = time.perf_counter()
-            predictor.predict_array(row, PredictOptions(allow_other_scale=True))
+            predictor.ask_array(row, PredictOptions(allow_other_scale=True)).answer()
             timings.append(time.perf_counter() - start)
         return LoadedModel(version, predictor, example, min(timings))
 

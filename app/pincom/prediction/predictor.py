@@ -17,7 +17,7 @@ from pincom.schemas.options import FeatureRecipe, PredictOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.align import enough_features, list_some, repeated, too_few_features
 from pincom.scoring.calls import Calls
-from pincom.scoring.scorer import Scorer
+from pincom.scoring.scorer import Scorer, Scores
 
 _MOST_NOTES = 10
 # Up to here, laying the calls out as columns costs more than going through their records.
@@ -65,6 +65,22 @@ class Answer:
         return self.calls.records()
 
 
+@dataclass(frozen=True)
+class Question:
+    """Rows that passed every check, in the model's feature order, and await their scores."""
+
+    ids: Sequence[str]
+    values: Floats
+    ledger: Ledger
+    accepted_only: bool
+
+    def answer(self, scores: Scores | None = None) -> Answer:
+        """Score the rows here, unless they were scored together with others."""
+        ledger = self.ledger
+        calls = ledger.decide(self.ids, scores or ledger.predictor.scorer.score(self.values))
+        return Answer(self.ids, calls, ledger.summary(), ledger.warnings(), self.accepted_only)
+
+
 class Predictor:
     """Build one for each loaded version, as it remembers how names matched. Thread-safe."""
 
@@ -73,8 +89,8 @@ class Predictor:
         self.recipe = recipe or FeatureRecipe()
         self.features = FeatureFinder(scorer, self.recipe)
 
-    def predict_samples(self, samples: Sequence[Sample], options: PredictOptions) -> Answer:
-        """Answer for samples whose values are named, or listed in the model's order."""
+    def ask_samples(self, samples: Sequence[Sample], options: PredictOptions) -> Question:
+        """Check samples whose values are named, or listed in the model's order."""
         features = self.scorer.features
         ids = [str(at) if one.id is None else one.id for at, one in enumerate(samples, 1)]
         values = np.empty((len(samples), len(features)))
@@ -92,17 +108,17 @@ class Predictor:
             values[at] = given
             complete = True
         notes = self._place_named(samples, named, values, complete) if named else []
-        return self._answer(values, options, ids, notes)
+        return self._ask(values, options, ids, notes)
 
-    def predict_array(
+    def ask_array(
         self, values: Floats, options: PredictOptions, ids: Sequence[str] | None = None
-    ) -> Answer:
-        """Answer for an array of shape (n_rows, n_features) in the model's feature order."""
+    ) -> Question:
+        """Check an array of shape (n_rows, n_features) in the model's feature order."""
         if values.ndim != 2 or values.shape[1] != len(self.scorer.features):
             raise self._wrong_width("Each row", values.shape[-1] if values.ndim else 0)
         if ids is None:
             ids = list(map(str, range(1, len(values) + 1)))
-        return self._answer(values, options, ids, [])
+        return self._ask(values, options, ids, [])
 
     def _place_named(
         self,
@@ -125,9 +141,9 @@ class Predictor:
             raise too_few_features(covered, next(iter(named)), self.scorer.features)
         return list(notes)
 
-    def _answer(
+    def _ask(
         self, values: Floats, options: PredictOptions, ids: Sequence[str], notes: list[str]
-    ) -> Answer:
+    ) -> Question:
         if not len(values):
             raise InputError("There are no samples. Send at least one.", "empty_table")
         check_distinct_ids(repeated(ids))
@@ -135,9 +151,7 @@ class Predictor:
             check_finite(Matrix(values, Axis(list(ids)), Axis(list(self.scorer.features))))
         ledger = Ledger(self, options)
         ledger.notes += notes
-        values = ledger.admit(values)
-        calls = ledger.decide(ids, self.scorer.score(values))
-        return Answer(ids, calls, ledger.summary(), ledger.warnings(), options.accepted_only)
+        return Question(ids, ledger.admit(values), ledger, options.accepted_only)
 
     def _wrong_width(self, subject: str, width: int) -> InputError:
         features = self.scorer.features

@@ -21,6 +21,8 @@ from pincom.scoring.normalise import Normaliser, normalise
 from pincom.scoring.panel import BLOCK_ROWS, Opinions, Panel, temper
 from pincom.scoring.value_profile import ValueProfile
 
+_RUN_BLOCKS = 8
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -41,6 +43,10 @@ class Scores:
 
     def take(self, rows: Ints) -> "Scores":
         return Scores(*(array.take(rows, axis=-1) for array in vars(self).values()))
+
+    def window(self, start: int, end: int) -> "Scores":
+        """A run of rows, sharing these arrays."""
+        return Scores(*[array[..., start:end] for array in vars(self).values()])
 
     @staticmethod
     def join(parts: "list[Scores]") -> "Scores":
@@ -158,15 +164,21 @@ class Scorer:
         if values.shape[0] <= BLOCK_ROWS:
             return self._score_block(values)
 
-        def score_from(start: int) -> Scores:
-            return self._score_block(values[start : start + BLOCK_ROWS])
+        rows, layout = values.shape[0], vars(self._score_block(values[:1])).values()
+        whole = [np.empty((*array.shape[:-1], rows), array.dtype) for array in layout]
+        threads = threads or cpu_count()
+        # Threads take runs of blocks, as each hand-over of the GIL costs about a row's time.
+        run = BLOCK_ROWS * min(_RUN_BLOCKS, -(-rows // (BLOCK_ROWS * threads)))
 
-        starts = range(0, values.shape[0], BLOCK_ROWS)
-        threads = min(threads or cpu_count(), len(starts) // 2)
-        if threads <= 1:
-            return Scores.join(list(map(score_from, starts)))
+        def score_run(first: int) -> None:
+            starts = range(first, min(first + run, rows), BLOCK_ROWS)
+            scores = Scores.join([self._score_block(values[i : i + BLOCK_ROWS]) for i in starts])
+            for array, part in zip(whole, vars(scores).values(), strict=True):
+                array[..., first : first + run] = part
+
         with ThreadPoolExecutor(threads) as pool:
-            return Scores.join(list(pool.map(score_from, starts)))
+            list(pool.map(score_run, range(0, rows, run)))
+        return Scores(*whole)
 
     def opinions(self, values: Floats) -> Opinions:
         """The members' probabilities for raw rows, before they are combined."""

@@ -1,5 +1,6 @@
 """Calls on rows sent as JSON."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,6 +9,7 @@ from pydantic_core import to_json
 from pincom.api.bodies import json_body, parse_json, read_body
 from pincom.api.service import Reference, Service, ServiceDep
 from pincom.prediction.cache import LoadedModel
+from pincom.prediction.predictor import Answer
 from pincom.schemas.predictions import PredictRequest, PredictResponse, Sample
 
 PREDICT_PATH = "/v1/models/{name}/predict"
@@ -31,8 +33,7 @@ async def predict(request: Request, name: Reference) -> Response:
 
     body = await parse_json(text, validate, service)
 
-    def answer() -> bytes:
-        calls = model.predictor.predict_samples(body.samples, body)
+    def reply(calls: Answer) -> bytes:
         version, summary = model.version, calls.summary
         service.metrics.count_rows(version.name, summary.rows, summary.accepted, calls.reasons)
         # The predictor's records are JSON-ready; checking them again would double the cost.
@@ -48,7 +49,8 @@ async def predict(request: Request, name: Reference) -> Response:
             inf_nan_mode="null",
         )
 
-    content = await service.score(model, len(body.samples), answer)
+    ask = partial(model.predictor.ask_samples, body.samples, body)
+    content = await service.answer(model, len(body.samples), ask, reply)
     return Response(content, media_type="application/json")
 
 

@@ -13,6 +13,7 @@ from pincom.api.service import Name, ServiceDep
 from pincom.api.v2.tensors import row_count, to_matrix, to_tensors
 from pincom.errors import InputError
 from pincom.prediction.cache import LoadedModel
+from pincom.prediction.predictor import Answer, Question
 from pincom.schemas.inference import (
     InferenceRequest,
     InferenceResponse,
@@ -72,7 +73,7 @@ async def model_metadata(model: Model, service: ServiceDep) -> ModelMetadata:
     summary = await to_thread.run_sync(service.registry.summary, model.version.name)
     scorer = model.predictor.scorer
     row, options = np.array([model.example], dtype=float), PredictOptions(allow_other_scale=True)
-    answer = await service.score(model, 1, lambda: model.predictor.predict_array(row, options))
+    answer = await service.in_thread(model.predictor.ask_array(row, options).answer)
     return ModelMetadata(
         name=summary.name,
         versions=[str(version.version) for version in summary.versions],
@@ -104,9 +105,11 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
     body = await parse_json(content[:json_length], InferenceRequest.model_validate, service)
     options, tensor = _options(body.parameters or {}), body.inputs[0]
 
-    def answer() -> bytes:
+    def ask() -> Question:
         matrix = to_matrix(tensor, memoryview(content)[json_length:])
-        calls = model.predictor.predict_array(matrix, options)
+        return model.predictor.ask_array(matrix, options)
+
+    def write(calls: Answer) -> bytes:
         outputs = to_tensors(calls.calls.columns(), [output.name for output in body.outputs or []])
         version, summary = model.version, calls.summary
         service.metrics.count_rows(version.name, summary.rows, summary.accepted, calls.reasons)
@@ -125,7 +128,7 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
 
     rows = row_count(tensor, len(model.example))
     service.check_rows(model, rows)
-    return Response(await service.score(model, rows, answer), media_type="application/json")
+    return Response(await service.answer(model, rows, ask, write), media_type="application/json")
 
 
 def _json_length(request: Request, body_length: int) -> int:
