@@ -1,5 +1,7 @@
 """The `pincom` command. Each module here holds the command of its own name."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -52,3 +54,7 @@ def main() -> None:
 
     New here? Run `pincom demo`.
     """
+    # Collecting among the libraries' objects, as they load and again at exit, frees nothing and
+    # takes a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -39,7 +39,7 @@ def choose_rounds(
     if preset == "paper":
         return min(folds or 10, groups), repeats or 10
     folds = min(folds or (10 if rows <= 1500 else 5 if rows <= 5000 else 3), groups)
-    return folds, repeats or (1 if folds == groups else int(np.clip(1200 // rows, 1, 3)))
+    return folds, repeats or (1 if folds == groups else int(np.clip(900 // rows, 1, 3)))
 
 
 def cross_validate(
