@@ -31,7 +31,7 @@ _REQUIREMENTS = {
     "onnx": [*_SAME, "skl2onnx", "onnxruntime"],
     "mlserver": [*_SAME, "mlserver", "uvloop<0.22", "onnxruntime"],
     "bentoml": [*_SAME, "bentoml", "onnxruntime"],
-    "celltypist": ["celltypist"],
+    "celltypist": ["celltypist", "scikit-learn<1.8"],  # it passes an option that 1.8 removed
 }
 
 

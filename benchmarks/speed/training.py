@@ -71,10 +71,8 @@ def on_single_cells(bench: Bench) -> Iterator[Result]:
     memory = " and ".join(f"{run.peak_megabytes:,.0f}" for run in runs.values())
     work = f"Training, {_CELLS:,} x {_GENES:,} sparse"
     yield Result(f"{work} ({memory} MB)", "4 times itself on a quarter", 4 * small, fit)
-    for tool, name in (("default", "CellTypist"), ("sgd", "CellTypist, SGD")):
-        found = json.loads(
-            bench.run_peer("celltypist", script.name, bench.folder, tool).output.splitlines()[-1]
-        )
-        peer = f"{name} (accuracy {found[2]:.3f}; ours {accuracy:.3f})"
-        yield Result(work, peer, found[0], fit, target=2)
-        yield Result(f"Predicting {_CELLS:,} cells", name, found[1], predict, target=2)
+    output = bench.run_peer("celltypist", script.name, bench.folder, "celltypist").output
+    found = json.loads(output.splitlines()[-1])
+    peer = f"CellTypist (accuracy {found[2]:.3f}; ours {accuracy:.3f})"
+    yield Result(work, peer, found[0], fit, target=2)
+    yield Result(f"Predicting {_CELLS:,} cells", "CellTypist", found[1], predict, target=2)

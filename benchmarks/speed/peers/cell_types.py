@@ -33,7 +33,8 @@ else:
         return cells
 
     def fit():
-        return celltypist.train(prepared(train), labels, n_jobs=-1, use_SGD=tool == "sgd")
+        # Its default solver: with use_SGD this took minutes.
+        return celltypist.train(prepared(train), labels, n_jobs=-1)
 
     def predict(model):
         return celltypist.annotate(prepared(new), model).predicted_labels.to_numpy().ravel()
