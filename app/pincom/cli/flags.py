@@ -15,6 +15,7 @@ import click
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from pincom.progress import Progress
 from pincom.schemas.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def scratch_folder() -> Path:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A callback that shows a bar on a terminal, and elsewhere a line now and then."""
     if not sys.stderr.isatty():
         yield _progress_lines()
@@ -147,7 +148,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
-def _progress_lines() -> Callable[[str, int, int], None]:
+def _progress_lines() -> Progress:
     last_stage, last_time = "", 0.0
 
     def show(stage: str, done: int, total: int) -> None:

@@ -8,12 +8,13 @@ from joblib import effective_n_jobs
 
 from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.card import describe
-from pincom.ensemble.cross_validation import Progress, choose_rounds, cross_validate
+from pincom.ensemble.cross_validation import choose_rounds, cross_validate
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.masking import active_members, plan_coverage
 from pincom.ensemble.outlook import Reference, fit_labelled_odds, measure_outlook
 from pincom.ensemble.rows import dense, evenly
 from pincom.ensemble.study import Study
+from pincom.progress import Progress
 from pincom.schemas.card import ModelCard
 from pincom.schemas.method import MethodOptions
 from pincom.scoring.panel import temper

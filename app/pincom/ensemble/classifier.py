@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pincom.arrays import Floats
 from pincom.ensemble.assembly import train
 from pincom.ensemble.conditions import fitting_conditions
-from pincom.ensemble.cross_validation import Progress
 from pincom.ensemble.labels import encode_groups, encode_labels
 from pincom.ensemble.preparing import prepare, rows_with_values
 from pincom.errors import InputError
+from pincom.progress import Progress
 from pincom.schemas.method import CallOptions, MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.scoring.calls import decide
 from pincom.scoring.kernels.foreign import Foreign

@@ -1,6 +1,5 @@
 """Step A1: every member's opinion of rows that it was not fitted on, whole and masked."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +12,10 @@ from pincom.ensemble.masking import MASKED_SHARES, hide
 from pincom.ensemble.rows import chunks, dense
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
+from pincom.progress import Progress
 from pincom.scoring.coverage import Coverage
 from pincom.scoring.normalise import normalise
 from pincom.scoring.panel import Opinions, Panel
-
-Progress = Callable[[str, int, int], None]
 
 # Masked regimes are measured on about this many predictions, from the first two rounds.
 _MASKED_PREDICTIONS, _MASKED_ROUNDS = 4000, 2

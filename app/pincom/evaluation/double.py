@@ -15,7 +15,7 @@ from pincom.arrays import Ints
 from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.ensemble.conditions import fitting_conditions, one_blas_thread
-from pincom.ensemble.cross_validation import OutOfFold, Progress, choose_rounds
+from pincom.ensemble.cross_validation import OutOfFold, choose_rounds
 from pincom.ensemble.fitting import consult, fit_panel
 from pincom.ensemble.labels import encode_groups
 from pincom.ensemble.rows import chunks
@@ -26,6 +26,7 @@ from pincom.evaluation.comparators import run_comparators
 from pincom.evaluation.predictions import Predictions, describe_rounds
 from pincom.evaluation.studies import narrowed, study_of
 from pincom.learners.task import assign_folds
+from pincom.progress import Progress
 from pincom.schemas.evaluation import OuterOptions
 from pincom.scoring.panel import Opinions, Panel, temper
 from pincom.scoring.scorer import Scores

@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 from pincom.arrays import Ints
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.ensemble.conditions import fitting_conditions
-from pincom.ensemble.cross_validation import Progress
 from pincom.ensemble.rows import TrainingRows, evenly
 from pincom.ensemble.study import Study
 from pincom.errors import InputError
@@ -20,6 +19,7 @@ from pincom.evaluation.holdout import Trial, average, class_measures
 from pincom.evaluation.questions import LEAST_CLASS_ROWS, Setting, each_member
 from pincom.evaluation.studies import study_of
 from pincom.learners.task import sample_rows
+from pincom.progress import Progress
 from pincom.schemas.method_study import ClassMeasures, MethodStudy, Result, StudyOptions
 
 CHO_MEMBERS = (*(f"knn_cosine_{k}" for k in (1, 2, 5, 10, 15, 20, 25)), "cb", "nb")

@@ -25,10 +25,11 @@ from pincom.evaluation.predictions import (
 from pincom.evaluation.procedure import describe_procedure
 from pincom.evaluation.summary import cohorts, summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
-from pincom.prediction.batch import Progress, stream_calls
+from pincom.prediction.batch import stream_calls
 from pincom.prediction.ledger import Ledger
 from pincom.prediction.predictor import Predictor
 from pincom.prediction.query import request_for
+from pincom.progress import Progress
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions, Unlabelled
 from pincom.schemas.method import CallOptions, MethodOptions
 from pincom.schemas.options import BatchOptions

@@ -19,12 +19,12 @@ from pincom.errors import InputError
 from pincom.prediction.ledger import Ledger, count_reasons
 from pincom.prediction.predictor import Predictor
 from pincom.prediction.query import Query, QueryBlock, prepare_query, request_for
+from pincom.progress import Progress
 from pincom.schemas.options import BatchOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.calls import Calls
 from pincom.scoring.scorer import Scorer, Scores
 
-Progress = Callable[[str, int, int], None]
 ScoreBlocks = Callable[[Scorer, Iterable[Floats]], Iterator[Scores]]
 
 

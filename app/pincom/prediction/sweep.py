@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from pincom.datasets.files import InputFiles
 from pincom.errors import LimitError
-from pincom.prediction.batch import CalledBlock, Progress, ScoreBlocks, stream_calls
+from pincom.prediction.batch import CalledBlock, ScoreBlocks, stream_calls
 from pincom.prediction.ledger import Ledger
 from pincom.prediction.predictor import Predictor
+from pincom.progress import Progress
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions
 from pincom.schemas.sweep import MemberColumns, Promise, Stop, Sweep

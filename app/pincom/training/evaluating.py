@@ -10,12 +10,12 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import read_gene_sets
 from pincom.datasets.labelled import Dataset, read_labelled
 from pincom.ensemble.classifier import PINComClassifier
-from pincom.ensemble.cross_validation import Progress
 from pincom.evaluation.curves import with_curves
 from pincom.evaluation.double import double_cross_validate
 from pincom.evaluation.method_study import study_methods
 from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.summary import cohorts
+from pincom.progress import Progress
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.method_study import CompareOptions, MethodStudy
 from pincom.schemas.options import TrainOptions

@@ -1,7 +1,6 @@
 """Fit a model on files, or again on the data of a version. The caller registers the result."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +16,10 @@ from pincom.datasets.labelled import Dataset, read_labelled
 from pincom.datasets.stored import TrainingData
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.errors import InputError
+from pincom.progress import Progress
 from pincom.schemas.method import MethodOptions
 from pincom.schemas.options import TrainOptions
 from pincom.scoring.state import from_state, to_state
-
-Progress = Callable[[str, int, int], None]
 
 _EXAMPLE_ROWS = 2_000
 _LEAST_EXAMPLE_ROWS = 3

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from pincom.jobs.queue import Job
+from pincom.progress import Progress
 from pincom.registry.catalog import Registry
 from pincom.settings import Settings
 from pincom.worker import predicting
 from pincom.worker.outcome import Done
-from pincom.worker.task import Progress, Task
+from pincom.worker.task import Task
 
 
 def run_task(job: Job, settings: Settings, progress: Progress) -> Done:

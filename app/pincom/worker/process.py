@@ -15,6 +15,7 @@ from pincom.artifacts.store import storage_error
 from pincom.errors import PincomError
 from pincom.jobs.queue import Job
 from pincom.logs import configure_logging, fields
+from pincom.progress import Progress
 from pincom.settings import Settings
 from pincom.worker.outcome import Done
 
@@ -103,7 +104,7 @@ def _serve(pipe: Connection, settings: Settings) -> None:
             pipe.send(ending)
 
 
-def _reporter(pipe: Connection) -> Callable[[str, int, int], None]:
+def _reporter(pipe: Connection) -> Progress:
     lock = threading.Lock()
     last_stage, last_time = "", 0.0
 

@@ -1,6 +1,5 @@
 """A job as the code that does it sees it. A task writes files and returns; it changes no row."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,11 @@ from typing import Any
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.jobs.queue import Job
+from pincom.progress import Progress
 from pincom.registry.catalog import Registry
 from pincom.registry.versions import Version
 from pincom.schemas.jobs import ResultFile
 from pincom.settings import Settings
-
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
