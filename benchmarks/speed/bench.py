@@ -63,7 +63,7 @@ class Result:
 @dataclass(frozen=True)
 class Finished:
     seconds: float
-    peak_megabytes: float
+    peak_megabytes: float  # an upper bound: a child starts with this process's peak
     output: str
 
 
