@@ -1,7 +1,7 @@
 """`pincom worker`."""
 
 import signal
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -21,7 +21,9 @@ def worker() -> None:
     settings = load_settings()
     configure_logging(settings.log_level)
     with running_jobs(settings), until_stopped():
-        threading.Event().wait()
+        # A signal that lands on another thread is handled only once this one wakes.
+        while True:
+            time.sleep(0.2)
 
 
 @contextmanager

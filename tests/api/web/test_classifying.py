@@ -5,6 +5,7 @@ import io
 import math
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -115,7 +116,11 @@ def test_the_table_sorts_searches_filters_and_pages(visitor, site):
 
 
 def test_a_row_opens_to_its_members_and_the_reason_it_was_withheld(visitor, site):
-    content = BATCH + b"blank" + b"," * len(tables.FEATURES) + b"\n"
+    # Halfway between two cells of different types, a call is doubtful.
+    cells = np.loadtxt(BATCH.splitlines()[1:21], delimiter=",", converters={0: len})[:, 1:]
+    between = (cells[1:] + cells[:-1]) / 2
+    mixed = "".join(f"mix{n:02},{','.join(map(str, row))}\n" for n, row in enumerate(between))
+    content = BATCH + mixed.encode() + b"blank" + b"," * len(tables.FEATURES) + b"\n"
     rows, _ = served(site, content)
     row = next(row for row in rows if row["reason"] == "below_precision")
     visitor.classify(content)
