@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from pincom.datasets.matrix import LARGEST_VALUE
+from pincom.arrays import LARGEST_VALUE
 from pincom.errors import InputError
 from pincom.scoring.align import list_some
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import LARGEST_VALUE, Floats, Ints
 from pincom.datasets import limits
 from pincom.errors import InputError
 from pincom.scoring.align import list_some, repeated
@@ -15,8 +15,6 @@ Side = Literal["rows", "columns"]
 # A dense array or a SciPy sparse matrix. SciPy is imported only by the formats that need it.
 Values: TypeAlias = Any
 
-# Far above any measurement, and still finite in single precision.
-LARGEST_VALUE = 1e30
 _BLOCK_VALUES = 2**21
 _BLOCK_ROWS = 16_384
 _DENSE_VALUES = 2**27

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import effective_n_jobs
 
+from pincom.arrays import evenly
 from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.card import describe
 from pincom.ensemble.cross_validation import choose_rounds, cross_validate
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.masking import active_members, plan_coverage
 from pincom.ensemble.outlook import Reference, fit_labelled_odds, measure_outlook
-from pincom.ensemble.rows import dense, evenly
+from pincom.ensemble.rows import dense
 from pincom.ensemble.study import Study
 from pincom.progress import Progress
 from pincom.schemas.card import ModelCard

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pincom.arrays import Bools, Floats, Ints
+from pincom.arrays import Bools, Floats, Ints, evenly
 from pincom.calibration.level import (
     CLASS_RISK,
     OVERALL_RISK,
@@ -25,7 +25,7 @@ from pincom.calibration.sharpness import fit_sharpness
 from pincom.ensemble.cross_validation import OutOfFold
 from pincom.ensemble.fitting import consult
 from pincom.ensemble.held_out import HeldOut
-from pincom.ensemble.rows import chunks, evenly
+from pincom.ensemble.rows import chunks
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
 from pincom.scoring.combination import Combination

@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from pincom.arrays import Bools, Floats, Ints
-from pincom.ensemble.rows import dense, evenly
+from pincom.arrays import Bools, Floats, Ints, evenly
+from pincom.ensemble.rows import dense
 from pincom.ensemble.study import Study
 from pincom.learners.views import column_means, variance_ratios
 from pincom.scoring.coverage import Coverage

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Bools, Ints
+from pincom.arrays import Bools, Ints, evenly
 from pincom.ensemble.labels import NO_VALUES, UNLABELLED
 from pincom.ensemble.members import choose_members, find_blocks, fit_for_classes
 from pincom.ensemble.normalisation import choose_normaliser
 from pincom.ensemble.relatives import Relatives, find_relatives
-from pincom.ensemble.rows import TrainingRows, chunks, dense, evenly
+from pincom.ensemble.rows import TrainingRows, chunks, dense
 from pincom.ensemble.study import Study, seeded
 from pincom.schemas.method import MethodOptions
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pincom.arrays import Bools, Floats, Ints
-from pincom.ensemble.rows import TrainingRows, chunks, evenly
+from pincom.arrays import Bools, Floats, Ints, evenly
+from pincom.ensemble.rows import TrainingRows, chunks
 from pincom.learners.distance import pairwise_squared
 from pincom.learners.views import ViewFitter, ViewPlan, transform
 

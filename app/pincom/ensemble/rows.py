@@ -26,10 +26,6 @@ def chunks(places: Ints, width: int) -> Iterator[Ints]:
     return (places[start : start + size] for start in range(0, len(places), size))
 
 
-def evenly(places: Ints, most: int) -> Ints:
-    return places[:: max(1, -(-len(places) // most))]
-
-
 class TrainingRows:
     def __init__(self, matrix: Any, normalisers: tuple[Normaliser, ...]) -> None:
         self.matrix, self.normalisers = matrix, normalisers

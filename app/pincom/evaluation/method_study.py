@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from pincom.arrays import Ints
+from pincom.arrays import Ints, evenly
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.ensemble.conditions import fitting_conditions
-from pincom.ensemble.rows import TrainingRows, evenly
+from pincom.ensemble.rows import TrainingRows
 from pincom.ensemble.study import Study
 from pincom.errors import InputError
 from pincom.evaluation import answers, questions

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pincom.ensemble.rows import chunks, dense, evenly
+from pincom.arrays import evenly
+from pincom.ensemble.rows import chunks, dense
 from pincom.evaluation.drivers import find_drivers
 from pincom.evaluation.predictions import Predictions
 from pincom.evaluation.procedure import describe_procedure

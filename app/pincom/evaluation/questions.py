@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pincom.arrays import Ints
-from pincom.ensemble.rows import evenly
+from pincom.arrays import Ints, evenly
 from pincom.ensemble.study import Study
 from pincom.evaluation.comparators import COMPARATORS
 from pincom.evaluation.double import Rounds, predict_split

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pincom.arrays import Floats
-from pincom.datasets.matrix import LARGEST_VALUE, Axis, Matrix, check_distinct_ids, check_finite
+from pincom.arrays import LARGEST_VALUE, Floats
+from pincom.datasets.matrix import Axis, Matrix, check_distinct_ids, check_finite
 from pincom.errors import InputError
 from pincom.prediction.features import FeatureFinder
 from pincom.prediction.ledger import Ledger, count_reasons

@@ -5,13 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import LARGEST_VALUE, Floats, Ints
 from pincom.scoring.jit import IndexMatrix, Matrix, Vector, WritableMatrix, kernel
 
 Method = Literal["none", "log2", "asinh", "cpm", "zscore", "rank", "unit"]
-
-# Squares of larger values would overflow in the members.
-_LARGEST = 1e30
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def normalise(normalisers: tuple[Normaliser, ...], values: Floats) -> Floats:
     values = np.ascontiguousarray(values, dtype=np.float64)
     if not normalisers:
         return values
-    values = np.clip(values, -_LARGEST, _LARGEST)
+    values = np.clip(values, -LARGEST_VALUE, LARGEST_VALUE)
     for normaliser in normalisers:
         if len(normaliser.columns) == values.shape[1]:
             return normaliser(values)

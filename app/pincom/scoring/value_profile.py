@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pincom.arrays import Floats
+from pincom.arrays import Floats, evenly
 from pincom.errors import InputError
 from pincom.scoring.jit import Matrix, Vector, kernel
 
@@ -59,7 +59,7 @@ class ValueProfile:
     @classmethod
     def of(cls, values: Floats) -> Self:
         """Profile a dense matrix of shape (n_rows, n_features), where NaN is missing."""
-        sample = np.asarray(_spread_rows(values, _PROFILED_ROWS), dtype=np.float64)
+        sample = np.asarray(evenly(values, _PROFILED_ROWS), dtype=np.float64)
         present = ~np.isnan(sample)
         squares = np.square(np.where(present, sample, 0.0))
         sizes = np.maximum(present.sum(axis=0), 1)
@@ -92,7 +92,7 @@ class ValueProfile:
         With `any_depth`, counts may be of any size, as they may where the model divides them by
         their sum. Constant and empty rows say nothing about scale and are left out.
         """
-        facts = _facts(_spread_rows(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares)
+        facts = _facts(evenly(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares)
         return [self._is_other(_RowFacts(*row), any_depth) for row in facts.tolist()]
 
     def _is_other(self, row: "_RowFacts", any_depth: bool) -> bool:
@@ -199,10 +199,6 @@ def _row_facts(values: Matrix, mean_squares: Vector, negative_shares: Vector) ->
             facts[kept] = (size, magnitude, negatives / size, usual_negatives / size, peak, counts)
             kept += 1
     return facts[:kept]
-
-
-def _spread_rows(values: Floats, most: int) -> Floats:
-    return values[:: max(1, -(-len(values) // most))]
 
 
 def _column_quantiles(values: Floats) -> Floats:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import LARGEST_VALUE, Floats, Ints
 from pincom.scoring.arithmetic import affine
 from pincom.scoring.jit import Indices, Matrix, Vector, kernel, step
 
 AS_GIVEN, SHAPE, UNIT_LENGTH = 0, 1, 2
-_LARGEST = 1e30
 _GROUP = 8
 
 
@@ -85,7 +84,9 @@ def _apply(
             column, usual = np.uint64(columns[j]), fill[j]
             for row in range(count):
                 value = rows[first + row, column]
-                x[j, row] = usual if np.isnan(value) else min(max(value, -_LARGEST), _LARGEST)
+                x[j, row] = (
+                    usual if np.isnan(value) else min(max(value, -LARGEST_VALUE), LARGEST_VALUE)
+                )
         if row_scaling != AS_GIVEN:
             _measure_rows(x, row_scaling == SHAPE, least_spread, mean, factor)
         for j in range(len(keep)):

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Floats
+from pincom.arrays import LARGEST_VALUE, Floats
 from pincom.datasets import limits
 from pincom.datasets.cells import bad_number, parse_numbers
 from pincom.datasets.files import is_zip, zip_members
 from pincom.datasets.header import check_width
-from pincom.datasets.matrix import LARGEST_VALUE, Axis, Matrix, Source
+from pincom.datasets.matrix import Axis, Matrix, Source
 from pincom.datasets.text.lines import Chunk, Record, TextFile
 from pincom.datasets.text.table import COMPILED_FROM_BYTES
 from pincom.errors import InputError

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pincom.arrays import Floats
+from pincom.arrays import LARGEST_VALUE, Floats
 from pincom.datasets.grid import Grid
-from pincom.datasets.matrix import LARGEST_VALUE, Matrix, Source
+from pincom.datasets.matrix import Matrix, Source
 from pincom.datasets.text.lines import Chunk, TextFile, records
 from pincom.errors import InputError
 
