@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest migration. Naming it here saves importing Alembic at every start.
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 _WRITERS_LOCK = int.from_bytes(b"pincom")
 
 metadata = sa.MetaData()

@@ -144,9 +144,10 @@ def test_a_submission_without_a_file_names_the_field(site):
 
 
 def test_neither_an_import_path_nor_a_pickle_is_taken_for_a_model(site):
-    imported = site.api.wait(site.api.train("own", {"members": "sklearn.dummy.DummyClassifier"}))
-    assert (imported["status"], "sklearn.dummy" in imported["error"]) == ("failed", True)
-    pickled = site.api.upload("/v1/models/own/trainings", pickle.dumps(tables.trained().card))
+    labelled, path = tables.table(90, labelled=True), "/v1/models/own/trainings"
+    imported = site.api.upload(path, labelled, members="sklearn.dummy.DummyClassifier")
+    assert (imported.status_code, imported.json()["code"]) == (422, "bad_members")
+    pickled = site.api.upload(path, pickle.dumps(tables.trained().card))
     assert pickled.status_code == 422
 
 

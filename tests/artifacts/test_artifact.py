@@ -98,7 +98,7 @@ def test_under_another_scikit_learn_it_scores_but_refuses_its_pickles(stored, mo
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as later_release:
         later_release.setattr(module, "FORMAT", 2)
-        artifact = Artifact.write(Store(tmp_path), tables.trained())
+        artifact = Artifact.write(Store(tmp_path), "one", tables.trained())
     with pytest.raises(UnavailableError, match="format 2"):
         artifact.scorer()
 
@@ -112,6 +112,6 @@ def test_a_member_of_the_users_own_serves_from_its_pickle(tmp_path):
     members = ["nb", DecisionTreeClassifier(max_depth=3, random_state=0)]
     fitted = PINComClassifier(members=members, folds=3, repeats=1).fit(values, np.array(labels))
     content = replace(tables.trained(), scorer=fitted.scorer_, estimators=fitted.estimators_)
-    scorer = Artifact.write(Store(tmp_path), content).scorer()
+    scorer = Artifact.write(Store(tmp_path), "one", content).scorer()
     assert scorer.foreign_members
     assert calls_of(scorer) == calls_of(fitted.scorer_)

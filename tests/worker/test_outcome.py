@@ -17,7 +17,7 @@ def training(deployment):
         job = Job(new_id(), "training", "key:lab", "r", "cells", None, {"options": {}})
         queue.enqueue(connection, job, 10)
         job = queue.claim(connection, 600, 3)
-    stored = StoredVersion.write(registry.store, tables.trained())
+    stored = StoredVersion.write(registry.store, registry.reserve(), tables.trained())
     return job, Done(JobOutcome(), counts={"rows": 5}, new_version=stored)
 
 

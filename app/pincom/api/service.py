@@ -12,6 +12,7 @@ from pincom.api.gathering import Gatherer
 from pincom.api.metrics import Metrics
 from pincom.api.reports import Reports
 from pincom.errors import LimitError
+from pincom.jobs.bell import Bell
 from pincom.prediction.cache import LoadedModel, ModelCache
 from pincom.prediction.predictor import Answer, Question
 from pincom.registry.catalog import Registry
@@ -27,8 +28,9 @@ _SCORING_THREADS = 4
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, bell: Bell | None) -> None:
         self.settings = settings
+        self.bell = bell
         self.registry = Registry.open(settings)
         self.models = ModelCache(self.registry, settings.max_loaded_models)
         self.access = Access(self.registry.database, settings.require_key)

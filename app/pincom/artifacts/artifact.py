@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 import joblib
 
 from pincom.artifacts.content import FORMAT, Manifest, VersionContent
-from pincom.artifacts.store import Store, new_id
+from pincom.artifacts.store import Store
 from pincom.errors import UnavailableError
 from pincom.schemas.card import ModelCard
 from pincom.schemas.options import FeatureRecipe
@@ -45,8 +45,7 @@ class Artifact:
         self._label = label
 
     @classmethod
-    def write(cls, store: Store, content: VersionContent) -> Self:
-        key = f"versions/{new_id()}"
+    def write(cls, store: Store, key: str, content: VersionContent) -> Self:
         with store.publish(key) as folder:
             _write_parts(folder, content)
             checksums = {file.name: _sha256(file) for file in sorted(folder.iterdir())}

@@ -19,10 +19,15 @@ def new_id() -> str:
     return f"{int(time.time() * 1000):012x}{secrets.token_hex(10)}"
 
 
+def made_at(name: str) -> float:
+    """When `new_id` gave this name, in seconds since 1970."""
+    return int(name[:12], 16) / 1000
+
+
 def made_before(name: str, moment: float) -> bool:
     """Whether `name` came from `new_id` before `moment`. False for anybody else's file."""
     try:
-        return len(name) == 32 and int(name[:12], 16) < moment * 1000
+        return len(name) == 32 and made_at(name) < moment
     except ValueError:
         return False
 

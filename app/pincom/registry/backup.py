@@ -14,7 +14,7 @@ from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.store import flush_to_disk, new_id
 from pincom.database import SCHEMA_REVISION
 from pincom.errors import ConflictError, InputError, UnavailableError
-from pincom.registry import tables, versions
+from pincom.registry import reservations, tables, versions
 from pincom.registry.catalog import Registry
 
 _INDEX = "registry.json"
@@ -27,7 +27,7 @@ def write_backup(registry: Registry, destination: Path) -> int:
     with registry.database.writing() as connection:
         rows = {
             table.name: [row._asdict() for row in connection.execute(table.select())]
-            for table in tables.ALL
+            for table in tables.BACKED_UP
         }
         stored = versions.all_versions(connection)
     partial = destination.with_name(f".{destination.name}.{new_id()}")
@@ -63,7 +63,9 @@ def restore_backup(registry: Registry, source: Path) -> int:
         ) from error
     with registry.database.writing() as connection:
         _check_empty(connection)
-        for table in tables.ALL:
+        for row in rows["versions"]:
+            reservations.claim(connection, row["artifact_key"])
+        for table in tables.BACKED_UP:
             if rows[table.name]:
                 connection.execute(table.insert(), rows[table.name])
     return len(rows["versions"])
@@ -78,7 +80,7 @@ def _rows(archive: zipfile.ZipFile) -> Any:
 
 def _restore_artifact(registry: Registry, archive: zipfile.ZipFile, row: dict[str, Any]) -> str:
     # Under a new key, so that no name in the archive decides where files go.
-    key = f"versions/{new_id()}"
+    key = registry.reserve()
     with registry.store.publish(key) as folder:
         for member in archive.namelist():
             parent, _, name = member.rpartition("/")
@@ -90,7 +92,7 @@ def _restore_artifact(registry: Registry, archive: zipfile.ZipFile, row: dict[st
 
 
 def _check_empty(connection: Connection) -> None:
-    for table in tables.ALL:
+    for table in tables.BACKED_UP:
         if connection.scalar(sa.select(sa.func.count()).select_from(table)):
             raise ConflictError(
                 f"This registry already has {table.name}, and a restore overwrites nothing. Point "

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 
 from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
-from pincom.artifacts.store import Store, open_store
+from pincom.artifacts.store import Store, new_id, open_store
 from pincom.database import Database
 from pincom.errors import InputError
-from pincom.registry import versions
+from pincom.registry import reservations, versions
 from pincom.registry.versions import Version
 from pincom.schemas.models import Event, ModelDetails, ModelSummary, check_name, split_reference
 from pincom.settings import Settings
@@ -31,8 +31,9 @@ class StoredVersion:
     reachable_precision: float
 
     @classmethod
-    def write(cls, store: Store, content: VersionContent) -> Self:
-        artifact = Artifact.write(store, content)
+    def write(cls, store: Store, key: str, content: VersionContent) -> Self:
+        """`key` comes from `Registry.reserve`."""
+        artifact = Artifact.write(store, key, content)
         return cls(
             artifact_key=artifact.key,
             checksum=artifact.checksum,
@@ -44,6 +45,7 @@ class StoredVersion:
         )
 
     def register(self, connection: Connection, name: str, actor: str, promote: bool) -> Version:
+        reservations.claim(connection, self.artifact_key)
         return versions.add(connection, name, asdict(self), actor, promote)
 
 
@@ -68,9 +70,23 @@ class Registry:
         self, name: str, content: VersionContent, promote: bool = False, actor: str | None = None
     ) -> Version:
         check_name(name)
-        stored = StoredVersion.write(self.store, content)
+        stored = StoredVersion.write(self.store, self.reserve(), content)
         with self.database.writing() as connection:
             return stored.register(connection, name, actor or _local_user(), promote)
+
+    def reserve(self) -> str:
+        """The key of a new artifact. Unless a version claims it, it is discarded in time."""
+        key = f"versions/{new_id()}"
+        with self.database.writing() as connection:
+            reservations.add(connection, key)
+        return key
+
+    def discard(self, key: str) -> None:
+        """Remove a reserved artifact, unless a version has claimed it."""
+        # Inside the transaction, so that nobody claims files that are half gone.
+        with self.database.writing() as connection:
+            if reservations.end(connection, key):
+                self.store.remove(key)
 
     def resolve(self, reference: str) -> Version:
         with self.database.reading() as connection:
@@ -140,8 +156,10 @@ class Registry:
     def delete(self, reference: str, actor: str | None = None) -> list[Version]:
         with self.database.writing() as connection:
             deleted = versions.delete(connection, reference, actor or _local_user())
+            for version in deleted:
+                reservations.add(connection, version.artifact_key)
         for version in deleted:
-            self.store.remove(version.artifact_key)
+            self.discard(version.artifact_key)
         return deleted
 
     def _check_servable(self, version: Version) -> None:

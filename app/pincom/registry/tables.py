@@ -62,4 +62,11 @@ feedback = sa.Table(
     sa.Column("correct", sa.Integer, nullable=False),
 )
 
-ALL = (models, versions, events, keys, feedback)
+reservations = sa.Table(
+    "reservations",
+    metadata,
+    sa.Column("artifact_key", sa.Text, primary_key=True),
+    sa.Column("since", sa.Double, nullable=False),
+)
+
+BACKED_UP = (models, versions, events, keys, feedback)

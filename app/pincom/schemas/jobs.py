@@ -56,5 +56,10 @@ class JobStatus(JobOutcome, _JobState):
     """A job's state and, once it has ended, its outcome."""
 
 
+class Upload(BaseModel):
+    id: str = Field(description="Give it as `upload`, in place of `file`.")
+    expires_at: datetime = Field(description="At the latest; newer uploads may displace it.")
+
+
 class JobList(BaseModel):
     jobs: list[JobStatus] = Field(description="Newest first.")

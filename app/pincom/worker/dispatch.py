@@ -20,7 +20,7 @@ def run_task(job: Job, settings: Settings, progress: Progress) -> Done:
 def _doer(kind: str) -> Callable[[Task], Done]:
     if kind in predicting.TASKS:
         return predicting.TASKS[kind]
-    # A process that only ever runs batches is spared scikit-learn's start-up and memory.
+    # A batch that comes just after the start need not wait for this import.
     from pincom.worker import fitting
 
     return fitting.TASKS[kind]

@@ -1,4 +1,6 @@
-"""The tasks that need scikit-learn."""
+"""The tasks that fit or judge a model."""
+
+from collections.abc import Callable
 
 from pincom.cluster import connect
 from pincom.prediction.assessing import assess_model
@@ -14,19 +16,20 @@ from pincom.worker.task import Task, described
 
 
 def _training(task: Task) -> Done:
-    with connect(task.settings):
-        fitted = fit_files(task.files(), TrainOptions.model_validate(task.options), task.progress)
-    return _stored(task, fitted)
+    options = TrainOptions.model_validate(task.options)
+    return _new_version(task, lambda: fit_files(task.files(), options, task.progress))
 
 
 def _refit(task: Task) -> Done:
+    return _new_version(task, lambda: refit(task.artifact(), task.progress))
+
+
+def _new_version(task: Task, fit: Callable[[], Fitted]) -> Done:
+    # Reserved first, so that a database that fails meanwhile does not cost the fit.
+    key = task.registry.reserve()
     with connect(task.settings):
-        fitted = refit(task.artifact(), task.progress)
-    return _stored(task, fitted)
-
-
-def _stored(task: Task, fitted: Fitted) -> Done:
-    stored = StoredVersion.write(task.registry.store, fitted.content)
+        fitted = fit()
+    stored = StoredVersion.write(task.registry.store, key, fitted.content)
     return Done(JobOutcome(warnings=fitted.notes), new_version=stored)
 
 

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from pincom.artifacts.store import made_before
 from pincom.database import clock
 from pincom.errors import UnavailableError
-from pincom.jobs import queue
+from pincom.jobs import queue, uploads
+from pincom.jobs.bell import Bell
 from pincom.logs import fields
+from pincom.registry import reservations
 from pincom.registry.catalog import Registry
 from pincom.settings import Settings
 from pincom.worker.slot import Shutdown, Slot
@@ -20,17 +22,20 @@ _SWEEP_SECONDS = 600
 
 
 @contextmanager
-def running_jobs(settings: Settings) -> Iterator[None]:
-    """Run jobs in the background. At the block's end they finish or go back to the queue."""
+def running_jobs(settings: Settings) -> Iterator[Bell]:
+    """Run jobs in the background. At the block's end they finish or go back to the queue.
+
+    Ringing the bell makes an idle slot look at the queue at once.
+    """
     shutdown = Shutdown()
-    with Registry.open(settings) as registry:
-        slots = [Slot(settings, registry, shutdown) for _ in range(settings.job_slots)]
+    with Registry.open(settings) as registry, closing(Bell()) as bell:
+        slots = [Slot(settings, registry, shutdown, bell) for _ in range(settings.job_slots)]
         with ThreadPoolExecutor(len(slots) + 1) as threads:
             try:
                 running = [threads.submit(slot.run) for slot in slots]
                 threads.submit(_sweep_often, settings, registry, shutdown)
                 logger.info("worker started", extra=fields(slots=len(slots)))
-                yield
+                yield bell
                 shutdown.request(settings.shutdown_seconds)
                 # A second Ctrl-C cuts the wait short.
                 with suppress(KeyboardInterrupt):
@@ -45,12 +50,17 @@ def sweep(settings: Settings, registry: Registry) -> None:
     with registry.database.writing() as connection:
         now = clock(connection)
         remaining = queue.expire(connection, now - retention)
+        abandoned = now - settings.job_attempts * settings.job_timeout_hours * 3600
+        unclaimed = reservations.made_before(connection, abandoned)
     store = registry.store
     for name in store.names("jobs"):
         # A young folder without a row may be an upload that is about to be queued.
         if name not in remaining and made_before(name, now - retention):
             store.remove(f"jobs/{name}")
-    store.clear_scratch(before=now - settings.job_attempts * settings.job_timeout_hours * 3600)
+    for key in unclaimed:
+        registry.discard(key)
+    store.clear_scratch(before=abandoned)
+    uploads.expire(store, settings.max_queued_jobs)
 
 
 def _sweep_often(settings: Settings, registry: Registry, shutdown: Shutdown) -> None:

@@ -18,6 +18,7 @@ from pincom.logs import configure_logging, fields
 from pincom.progress import Progress
 from pincom.settings import Settings
 from pincom.worker.outcome import Done
+from pincom.worker.warming import preload
 
 logger = logging.getLogger(__name__)
 
@@ -94,6 +95,7 @@ def _serve(pipe: Connection, settings: Settings) -> None:
     # Imported here, as the parent has no use for the scorer.
     from pincom.worker.dispatch import run_task
 
+    preload(until=pipe.poll)
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from pincom.errors import PincomError, UnavailableError
 from pincom.jobs import queue
+from pincom.jobs.bell import Bell
 from pincom.jobs.queue import Job
 from pincom.logs import fields
 from pincom.registry.catalog import Registry
@@ -41,8 +42,12 @@ class Shutdown:
 
 
 class Slot:
-    def __init__(self, settings: Settings, registry: Registry, shutdown: Shutdown) -> None:
+    def __init__(
+        self, settings: Settings, registry: Registry, shutdown: Shutdown, bell: Bell
+    ) -> None:
         self._settings = settings
+        self._registry = registry
+        self._bell = bell
         self._database = registry.database
         self._store = registry.store
         self._shutdown = shutdown
@@ -51,13 +56,17 @@ class Slot:
     def run(self) -> None:
         try:
             while not self._shutdown.requested.is_set():
-                self._shutdown.requested.wait(self._take_turn())
+                self._bell.wait(self._take_turn())
         finally:
             self._process.kill()
 
     def _take_turn(self) -> float:
         """Run the next job if there is one, and return how long to rest."""
         try:
+            # Replaced before the next job comes, so that it need not wait for the start.
+            if not self._process.alive:
+                self._process.kill()
+                self._process = TaskProcess(self._settings)
             if (job := self._claim()) is None:
                 return _POLL_SECONDS
             _log("job started", job, attempt=job.attempts)
@@ -83,9 +92,6 @@ class Slot:
 
     def _attend(self, job: Job) -> Ending | None:
         """Follow the task to its end. None if it was broken off through no fault of its own."""
-        if not self._process.alive:
-            self._process.kill()
-            self._process = TaskProcess(self._settings)
         self._process.begin(job)
         step, renewed_at = Step(), time.monotonic()
         deadline = renewed_at + self._settings.job_timeout_hours * 3600
@@ -136,7 +142,7 @@ class Slot:
         _log("job outcome discarded", job)
         self._store.remove(job.output_folder)
         if done.new_version is not None:
-            self._store.remove(done.new_version.artifact_key)
+            self._registry.discard(done.new_version.artifact_key)
 
     def _tidy(self, job: Job) -> None:
         """Once the job has ended, keep only its result. Until then another attempt may be on."""

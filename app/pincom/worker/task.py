@@ -1,4 +1,4 @@
-"""A job as the code that does it sees it. A task writes files and returns; it changes no row."""
+"""A job as the code that does it sees it. A task writes files and returns; it changes no job."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
