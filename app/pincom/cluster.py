@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import joblib
 
-from pincom.arrays import Floats
 from pincom.errors import UnavailableError
 from pincom.settings import Settings
 
@@ -20,8 +19,8 @@ _WORKER_WAIT_SECONDS = 60
 class Cluster:
     """This process alone."""
 
-    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Floats]) -> Iterator["Scores"]:
-        """The scores of each block, in order."""
+    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Any]) -> Iterator["Scores"]:
+        """The scores of each block, dense or sparse, in order."""
         return map(scorer.score, blocks)
 
 
@@ -29,7 +28,7 @@ class DaskCluster(Cluster):
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Floats]) -> Iterator["Scores"]:
+    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Any]) -> Iterator["Scores"]:
         # As a task's result the scorer is sent once, and made again if its holder dies.
         shared = self._client.submit(_unbox, _Box(scorer), pure=False)
         ahead = 2 * _threads(self._client)
@@ -53,7 +52,7 @@ def _unbox(box: _Box) -> "Scorer":
     return box.scorer
 
 
-def _score(scorer: "Scorer", block: Floats) -> "Scores":
+def _score(scorer: "Scorer", block: Any) -> "Scores":
     return scorer.score(block)
 
 

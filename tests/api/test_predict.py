@@ -44,6 +44,19 @@ def test_json_a_batch_and_the_command_line_make_the_same_calls(site, tmp_path):
             assert call[score] == pytest.approx(float(line[score]), abs=1e-6)
 
 
+def test_a_body_large_enough_for_another_process_gets_the_same_answers_and_refusals(site):
+    padding = " " * 4 * 2**20
+    tensor = {"name": "x", "shape": [1, len(ROW)], "datatype": "FP64", "data": ROW}
+    for path, body, status in (
+        (PATH, one(NAMED | {"GENE0": 7.0}, runners_up=1), 200),
+        (PATH, one(NAMED | {"GENE3": "high"}), 422),
+        ("/v2/models/cells/infer", json.dumps({"id": "a", "inputs": [tensor]}), 200),
+    ):
+        small, large = (site.api.post(path, content=body + tail) for tail in ("", padding))
+        assert (large.status_code, large.json()) == (status, small.json())
+    assert any("anyio.to_process" in process.cmdline() for process in site.server.group())
+
+
 def test_a_list_names_in_any_order_and_a_compressed_body_agree(site):
     values = tables.draw(1)[2][0].tolist()
     backwards = dict(reversed(list(zip(tables.FEATURES, values, strict=True))))

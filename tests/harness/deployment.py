@@ -1,6 +1,7 @@
 """Servers and workers, as real processes, that share one database and one store."""
 
 import json
+import sys
 from contextlib import ExitStack
 
 import httpx
@@ -101,7 +102,8 @@ class Deployment(ExitStack):
     def __init__(self, folder, **settings):
         super().__init__()
         self.folder = folder
-        self.variables = {}
+        # A killed process cannot remove its temporary files.
+        self.variables = {"TMPDIR": str(folder)}
         self._values = {"home": folder / "home", "job_slots": 1, "refresh_seconds": 0.1, **settings}
         self.settings = Settings(**self._values)
         self.registry = self.enter_context(Registry.open(self.settings))
@@ -130,6 +132,9 @@ class Deployment(ExitStack):
     def run(self, *arguments, **settings):
         """A command's standard output."""
         return output_of(*PINCOM, *arguments, **self.environment(**settings))
+
+    def run_python(self, program):
+        return output_of(sys.executable, "-c", program, **self.environment())
 
     def add_model(self, name="cells", swapped=False):
         return self.registry.register(name, tables.trained(swapped))

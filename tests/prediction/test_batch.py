@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import pincom.prediction.query
 from pincom.datasets import matrix
 from pincom.datasets.files import InputFiles
 from pincom.datasets.text import lines
@@ -13,6 +14,7 @@ from pincom.prediction.batch import predict_file
 from pincom.prediction.frames import predict_frame
 from pincom.prediction.predictor import Predictor
 from pincom.schemas.options import BatchOptions, TrainOptions
+from pincom.scoring.scorer import Scorer
 from pincom.training.run import fit_files
 from tests.datasets.inputs import GENES, QUICK, cells, predictor, refused, write
 
@@ -59,9 +61,9 @@ def test_every_way_in_gives_the_same_calls_in_any_blocks(tmp_path):
     QUERY.T.to_csv(tmp_path / "columns.csv")
     QUERY.to_parquet(tmp_path / "table.parquet")
     as_anndata(QUERY).write_h5ad(tmp_path / "cells.h5ad")
-    expected = predictor().ask_array(QUERY.to_numpy(), BatchOptions(), list(QUERY.index)).answer()
+    expected = predictor().ask_array(QUERY.to_numpy(), BatchOptions()).answer()
     for data in [*tmp_path.iterdir(), QUERY.reset_index(), as_anndata(QUERY, sparse.csc_matrix)]:
-        assert_same(predict(data), pd.DataFrame(expected.predictions))
+        assert_same(predict(data), pd.DataFrame(expected.predictions).assign(id=QUERY.index))
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,31 @@ def test_extra_features_do_not_enter_a_row_wise_normalisation(tmp_path):
         predict(QUERY.assign(extra=99.0)[["extra", *GENES[::-1]]], model), predict(QUERY, model)
     )
     assert_same(predict(2**QUERY, model), predict(QUERY, model))
+
+
+@pytest.mark.parametrize("absent", [[], ["G3"]])
+def test_sparse_rows_stay_sparse_unless_a_feature_is_absent_and_are_called_alike(
+    absent, monkeypatch
+):
+    query = QUERY.drop(columns=absent).iloc[:, ::-1].copy()
+    query.iloc[2, 1], query.iloc[5, 3] = np.nan, 0.0
+    expected, seen, score = predict(query), [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda *given: seen.append(given[1]) or score(*given))
+    monkeypatch.setattr(pincom.prediction.query, "block_height", lambda _: 7)
+    data = anndata.AnnData(sparse.csr_matrix(query), pd.DataFrame(index=query.index))
+    data.var_names = query.columns
+    calls = predict(data)
+    assert_same(calls, expected)
+    assert calls.attrs["warnings"] == expected.attrs["warnings"]
+    shapes = [(sparse.issparse(block), block.shape[0]) for block in seen]
+    assert shapes == ([(False, 7)] * 4 + [(False, 2)] if absent else [(True, 30)])
+
+
+def test_sparse_rows_on_another_scale_are_refused_or_aligned():
+    with refused("other_scale"):
+        predict(as_anndata(2**QUERY))
+    aligned = predict(as_anndata(2**QUERY), align_cohort=True)
+    assert_same(aligned, predict(2**QUERY, align_cohort=True))
 
 
 def test_a_flag_against_the_features_is_refused():

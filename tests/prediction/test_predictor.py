@@ -1,10 +1,11 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from pincom.prediction.samples import Samples
 from pincom.schemas.options import PredictOptions
+from pincom.schemas.predictions import Sample
 from tests.datasets.inputs import GENES, cells, predictor, refused
 
 QUERY = cells(6, seed=1)[0]
@@ -13,8 +14,8 @@ ROW = QUERY.iloc[0].to_dict()
 
 def ask(*values, ids=None, **options):
     ids = ids or [None] * len(values)
-    samples = [SimpleNamespace(id=i, values=v) for i, v in zip(ids, values, strict=True)]
-    return predictor().ask_samples(samples, PredictOptions(**options)).answer()
+    samples = [Sample(id=i, values=v) for i, v in zip(ids, values, strict=True)]
+    return predictor().ask_samples(Samples.of(samples), PredictOptions(**options)).answer()
 
 
 def test_a_list_a_mapping_in_any_order_and_an_array_agree():
@@ -60,7 +61,7 @@ def test_accepted_only_filters_the_rows_but_not_the_summary():
         ([ROW | {"CD3D": np.inf}], ["x"], "infinite_value", "'CD3D'"),
         ([ROW, ROW], ["x", "x"], "duplicate_ids", "'x'"),
         ([{name: 2**value for name, value in ROW.items()}], None, "other_scale", "range"),
-        ([], None, "empty_table", "no samples"),
+        ([ROW, [1.0, 2.0]], ["x", "y"], "wrong_width", "Sample 'y' has 2"),
     ],
 )
 def test_a_bad_request_names_its_cause(values, ids, code, word):

@@ -126,7 +126,7 @@ def test_machines_that_share_only_postgresql_and_s3_work_as_one(tmp_path, postgr
         return {"home": tmp_path / name, "store_url": "s3://pincom/lab"}
 
     with Deployment(tmp_path, database_url=postgres.new_database()) as deployment:
-        deployment.variables = s3.variables
+        deployment.variables |= s3.variables
         deployment.work(**machine("worker"))
         first, second = (deployment.serve("--no-jobs", **machine(name)).api for name in "ab")
         first.done(first.train("cells"))

@@ -1,30 +1,83 @@
 """What a server does before it listens."""
 
 import socket
-import subprocess
+from pathlib import Path
 
-from tests.harness import tables
-from tests.harness.processes import PINCOM
+import pincom
+from tests.harness.processes import wait_for, with_mount
+
+PACKAGE = Path(pincom.__file__).parent
 
 
-def test_a_server_has_compiled_all_that_it_needs_before_it_listens(sqlite_deployment):
-    """Whatever is imported or compiled later would make a request wait."""
+def test_a_server_loads_a_model_without_scikit_learn_or_pandas(sqlite_deployment):
     probe = """
 import sys
-from numba.core.dispatcher import Dispatcher
 from pincom.api.app import create_app
-from pincom.prediction.cache import ModelCache
-from pincom.registry.catalog import Registry
 from pincom.settings import load_settings
 
-Dispatcher.compile = lambda *_: sys.exit("compiled after the start")
-ModelCache(Registry.open(load_settings()), 1).load("cells")
+assert create_app(load_settings()).service.models.load("cells")
 assert not {"sklearn", "pandas"} & sys.modules.keys()
 """
-    file = sqlite_deployment.folder / "cells.csv"
-    file.write_bytes(tables.table(60, labelled=True))
-    sqlite_deployment.run("train", file, "--name", "cells", "--folds", 2, "--repeats", 1)
-    subprocess.run([PINCOM[0], "-c", probe], env=sqlite_deployment.environment(), check=True)
+    sqlite_deployment.add_model()
+    sqlite_deployment.run_python(probe)
+
+
+def test_the_start_compiles_every_kernel_there_is(sqlite_deployment):
+    probe = """
+import sys
+from pincom.settings import load_settings
+from pincom.worker.warming import compile_kernels
+
+compile_kernels(load_settings())
+print(*(getattr(module, "__file__", "") for module in list(sys.modules.values())), sep="\\n")
+"""
+    imported = set(sqlite_deployment.run_python(probe).decode().splitlines())
+    with_kernels = {str(file) for file in PACKAGE.rglob("*.py") if "@kernel" in file.read_text()}
+    assert len(with_kernels) > 10
+    assert with_kernels <= imported
+
+
+def test_on_a_read_only_install_no_request_or_job_compiles(sqlite_deployment):
+    deployment = sqlite_deployment
+    launcher = with_mount("--bind", "-o", "ro", PACKAGE, PACKAGE)
+    deployment.variables |= {"HOME": "/dev/null", "NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    server = deployment.serve(launcher=launcher)
+    compiled = server.log.read_text().count("data saved")
+    assert compiled > 10
+    assert any((deployment.settings.home / "kernels").rglob("*.nbi"))
+
+    server.api.done(server.api.train("cells", {"folds": 2, "repeats": 1}))
+    server.api.predict().raise_for_status()
+    assert server.api.result(server.api.batch(20_000))
+    assert server.log.read_text().count("data saved") == compiled
+
+
+def test_server_processes_map_one_copy_of_a_model(sqlite_deployment):
+    sqlite_deployment.add_model()
+    server = sqlite_deployment.serve("--workers", "2", "--no-jobs")
+    wait_for(lambda: server.log.read_text().count("model loaded") == 2)
+    for process in server.spawned():
+        maps = [one for one in process.memory_maps() if one.path.endswith("scorer.joblib")]
+        assert 0 < sum(one.pss for one in maps) < sum(one.rss for one in maps)
+
+
+def test_a_start_removes_the_metrics_of_a_killed_server_and_not_of_a_living_one(sqlite_deployment):
+    def start():
+        server = sqlite_deployment.serve("--workers", "2", "--no-jobs")
+        server.api.get("/healthz")
+        return server
+
+    def folders():
+        return set(sqlite_deployment.folder.glob("pincom-metrics-*"))
+
+    living = start()
+    in_use = folders()
+    start().kill_group()
+    assert len(folders()) == 2
+    assert start().stop() == 0
+    assert folders() == in_use
+    assert living.stop() == 0
+    assert not folders()
 
 
 def test_a_port_in_use_gets_a_message(sqlite_deployment):

@@ -1,10 +1,8 @@
 """Request bodies, read within their limits."""
 
 import zlib
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-import jiter
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
@@ -12,9 +10,6 @@ from starlette.types import Message, Receive
 from pincom.api.service import Service
 from pincom.errors import InputError, LimitError
 
-Shape = TypeVar("Shape", bound=BaseModel)
-
-_INLINE_BYTES = 128 * 1024
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 
 
@@ -58,12 +53,6 @@ async def read_body(request: Request, service: Service) -> bytes:
     return await service.in_thread(_decompress, body, limit)
 
 
-async def parse_json(text: bytes, validate: Callable[[Any], Shape], service: Service) -> Shape:
-    if len(text) < _INLINE_BYTES:
-        return _parse(text, validate)
-    return await service.in_thread(_parse, text, validate)
-
-
 def json_body(shape: type[BaseModel]) -> dict[str, Any]:
     """The OpenAPI description of a body that a route parses by itself."""
     return {"requestBody": {"required": True, "content": json_content(shape)}}
@@ -71,20 +60,6 @@ def json_body(shape: type[BaseModel]) -> dict[str, Any]:
 
 def json_content(shape: type[BaseModel]) -> dict[str, Any]:
     return {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
-
-
-def _parse(text: bytes, validate: Callable[[Any], Shape]) -> Shape:
-    if not text:
-        raise InputError("The body is empty. Send JSON, as /docs shows.", "empty_body")
-    try:
-        # Other parsers keep the last of a repeated feature without a word.
-        parsed = jiter.from_json(text, cache_mode="keys", catch_duplicate_keys=True)
-    except ValueError as error:
-        raise InputError(
-            f"The body cannot be read as JSON: {str(error)[:200]}. /docs shows an example.",
-            "malformed_body",
-        ) from None
-    return validate(parsed)
 
 
 def _decompress(body: bytes, limit: int) -> bytes:

@@ -1,8 +1,5 @@
 """From an exception to a status and a body that names cause and remedy."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -11,9 +8,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Scope
 
 from pincom import errors
+from pincom.api.parsing import invalid_request
 from pincom.artifacts.store import storage_error
 from pincom.errors import InputError, PincomError
-from pincom.schemas.predictions import BY_NAME, IN_ORDER
 
 EXPECTED = (PincomError, ValidationError, RequestValidationError, HTTPException, ClientDisconnect)
 
@@ -33,7 +30,6 @@ _HEADERS = {
     503: {"Retry-After": "5"},
 }
 _ROUTING_CODES = {404: "unknown_route", 405: "method_not_allowed"}
-_FAULTS_SHOWN = 3
 
 
 def error_response(scope: Scope, exception: BaseException) -> Response:
@@ -56,7 +52,7 @@ def _classify(exception: BaseException, request_id: str) -> tuple[int, PincomErr
         detail = f"{exception.detail.rstrip('.')}. /docs lists the routes and what they take."
         return exception.status_code, PincomError(detail, code)
     if isinstance(exception, ValidationError | RequestValidationError):
-        return 422, InputError(_describe(exception.errors()), "invalid_request")
+        return 422, invalid_request(exception.errors())
     if isinstance(exception, ClientDisconnect):
         return 400, PincomError("The connection closed before the body ended.", "malformed_body")
     if isinstance(exception, PincomError):
@@ -64,21 +60,3 @@ def _classify(exception: BaseException, request_id: str) -> tuple[int, PincomErr
         return _STATUSES[next(kinds, InputError)], exception
     detail = f"A fault in pincom. Please report it, with the log lines of request {request_id}."
     return 500, PincomError(detail, "internal_error")
-
-
-def _describe(faults: Sequence[Any]) -> str:
-    sentences = [_sentence(fault) for fault in faults[:_FAULTS_SHOWN]]
-    if len(faults) > _FAULTS_SHOWN:
-        sentences.append(f"{len(faults) - _FAULTS_SHOWN} more faults follow.")
-    return " ".join(sentences)
-
-
-def _sentence(fault: Any) -> str:
-    steps = [str(step)[:80] for step in fault["loc"] if step not in ("body", BY_NAME, IN_ORDER)]
-    place, given = ".".join(steps) or "The body", fault.get("input")
-    if fault["type"] == "extra_forbidden":
-        return f"{place} is not a known field; /docs lists them."
-    problem = fault["msg"].removeprefix("Value error, ")
-    if isinstance(given, str | int | float):
-        problem += f", not {repr(given)[:80]}"
-    return f"{place}: {problem}."

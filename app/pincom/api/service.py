@@ -10,20 +10,21 @@ from pincom.api.access import Access, require
 from pincom.api.apart import Apart
 from pincom.api.gathering import Gatherer
 from pincom.api.metrics import Metrics
+from pincom.api.parsing import Capacity
 from pincom.api.reports import Reports
-from pincom.errors import LimitError
 from pincom.jobs.bell import Bell
 from pincom.prediction.cache import LoadedModel, ModelCache
 from pincom.prediction.predictor import Answer, Question
 from pincom.registry.catalog import Registry
 from pincom.registry.keys import Caller
 from pincom.schemas.server import KeyScope
-from pincom.settings import Settings
+from pincom.settings import MIB, Settings
 
 T = TypeVar("T")
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
+_INLINE_BYTES, _THREAD_BYTES = MIB // 8, 4 * MIB
 _SCORING_THREADS = 4
 
 
@@ -47,18 +48,17 @@ class Service:
         """Heavy work has threads of its own, so that it cannot starve the other routes."""
         return await to_thread.run_sync(work, *arguments, limiter=self._scoring)
 
-    def check_rows(self, model: LoadedModel, rows: int) -> None:
+    def capacity(self, model: LoadedModel) -> Capacity:
         # Rows of few values must not stand for a larger matrix than a body could spell out.
-        limit = min(
-            self.settings.max_request_rows,
-            max(1, self.settings.max_body_bytes // (2 * len(model.example))),
-        )
-        if rows > limit:
-            raise LimitError(
-                f"The request has {rows:,} rows, and the limit for this model is {limit:,}. "
-                f"Upload them as a file to /v1/models/{model.version.name}/batches.",
-                "too_many_rows",
-            )
+        spelt_out = max(1, self.settings.max_body_bytes // (2 * len(model.example)))
+        rows = min(self.settings.max_request_rows, spelt_out)
+        return Capacity(model.version.name, len(model.example), rows)
+
+    async def parse(self, work: Callable[[], T], json_bytes: int) -> T:
+        """A parser holds the GIL until it is done, so a thread is not enough for a large body."""
+        if json_bytes < _INLINE_BYTES:
+            return work()
+        return await (self.in_thread(work) if json_bytes < _THREAD_BYTES else self.apart.run(work))
 
     async def answer(
         self,
@@ -68,11 +68,19 @@ class Service:
         reply: Callable[[Answer], T],
     ) -> T:
         """Check, score and write out `rows` rows: here if that is quick, else in a thread."""
+
+        def counted(calls: Answer) -> T:
+            replied, summary = reply(calls), calls.summary
+            self.metrics.count_rows(
+                model.version.name, summary.rows, summary.accepted, calls.reasons
+            )
+            return replied
+
         if rows * model.row_seconds >= _INLINE_SECONDS:
-            return await self.in_thread(lambda: reply(ask().answer()))
+            return await self.in_thread(lambda: counted(ask().answer()))
         question = ask()
         scores = await self._gatherer.score(model.predictor.scorer, question.values)
-        return reply(question.answer(scores))
+        return counted(question.answer(scores))
 
 
 async def _service(request: Request) -> Service:

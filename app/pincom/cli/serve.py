@@ -5,7 +5,6 @@ import ipaddress
 import os
 import signal
 import socket
-import tempfile
 from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from pincom.errors import UnavailableError
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
+    from pincom.jobs.bell import Bell
     from pincom.settings import Settings
 
 
@@ -49,14 +49,16 @@ def run_server(
     """Serve until Ctrl-C or SIGTERM."""
     from pincom.logs import configure_logging
     from pincom.worker.pool import running_jobs
+    from pincom.worker.warming import compile_kernels
 
     configure_logging(settings.log_level)
     with _bind(host, port) as listener:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             settings = settings.model_copy(update={"require_key": True})
         _announce(settings, listener)
-        with running_jobs(settings) if jobs else nullcontext(), until_stopped():
-            _run_uvicorn(settings, listener, workers)
+        compile_kernels(settings)
+        with running_jobs(settings) if jobs else nullcontext() as bell, until_stopped():
+            _run_uvicorn(settings, bell, listener, workers)
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -92,12 +94,16 @@ def _announce(settings: "Settings", listener: socket.socket) -> None:
     logger.info("starting", extra=fields(url=url, keys_required=settings.require_key))
 
 
-def _run_uvicorn(settings: "Settings", listener: socket.socket, workers: int) -> None:
+def _run_uvicorn(
+    settings: "Settings", bell: "Bell | None", listener: socket.socket, workers: int
+) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from pincom.api.metrics_folder import metrics_folder
+
     config = uvicorn.Config(
-        partial(_application, settings),
+        partial(_application, settings, bell),
         factory=True,
         workers=workers,
         lifespan="on",
@@ -117,13 +123,11 @@ def _run_uvicorn(settings: "Settings", listener: socket.socket, workers: int) ->
         if not server.started:
             raise UnavailableError("The server did not start; its log above says why.")
         return
-    with tempfile.TemporaryDirectory(prefix="pincom-metrics-") as folder:
-        # Each process keeps its counters there, and whichever is scraped adds them up.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    with metrics_folder():
         Multiprocess(config, sockets=[listener]).run()
 
 
-def _application(settings: "Settings") -> "ASGIApp":
+def _application(settings: "Settings", bell: "Bell | None") -> "ASGIApp":
     """Runs in each server process."""
     from pincom.api.app import create_app
     from pincom.logs import configure_logging
@@ -132,7 +136,7 @@ def _application(settings: "Settings") -> "ASGIApp":
     configure_logging(settings.log_level)
     # An orphan would keep the port from the server that replaces a killed one.
     when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    app = create_app(settings)
+    app = create_app(settings, bell)
     # Without this, a full collection walks every imported module, and stalls the requests.
     gc.freeze()
     return app

@@ -17,9 +17,11 @@ def worker() -> None:
     from pincom.logs import configure_logging
     from pincom.settings import load_settings
     from pincom.worker.pool import running_jobs
+    from pincom.worker.warming import compile_kernels
 
     settings = load_settings()
     configure_logging(settings.log_level)
+    compile_kernels(settings)
     with running_jobs(settings), until_stopped():
         # A signal that lands on another thread is handled only once this one wakes.
         while True:

@@ -10,11 +10,11 @@ from pincom.arrays import Floats, Ints
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.datasets.labelled import Dataset, label_matrix
-from pincom.datasets.matrix import Axis, Matrix, Source
+from pincom.datasets.matrix import Axis, Matrix, Source, Values, dense
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.stored import TrainingData
 from pincom.ensemble.fitting import consult
-from pincom.ensemble.rows import chunks, dense
+from pincom.ensemble.rows import chunks
 from pincom.errors import InputError
 from pincom.evaluation.predictions import (
     basis_of,
@@ -26,9 +26,10 @@ from pincom.evaluation.procedure import describe_procedure
 from pincom.evaluation.summary import cohorts, summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
 from pincom.prediction.batch import stream_calls
+from pincom.prediction.cache import load_predictor
 from pincom.prediction.ledger import Ledger
 from pincom.prediction.predictor import Predictor
-from pincom.prediction.query import request_for
+from pincom.prediction.query import dense_runs, request_for
 from pincom.progress import Progress
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions, Unlabelled
 from pincom.schemas.method import CallOptions, MethodOptions
@@ -59,7 +60,7 @@ def assess_model(
 ) -> Evaluation:
     """The model's calls on a labelled table, without the rows that it was trained on."""
     _check_options(options)
-    predictor, card = Predictor(artifact.scorer(), artifact.recipe()), artifact.card()
+    predictor, card = load_predictor(artifact), artifact.card()
     scorer = predictor.scorer
     with files.reading(files.table):
         source = open_matrix(files.table, request_for(predictor, options))
@@ -97,7 +98,7 @@ def assess_model(
 
 def estimate_table(artifact: Artifact, files: InputFiles, options: BatchOptions) -> Unlabelled:
     """How many of the model's calls on a table should be right, at each cut-off."""
-    predictor, known = Predictor(artifact.scorer(), artifact.recipe()), artifact.held_out()
+    predictor, known = load_predictor(artifact), artifact.held_out()
     blocks = stream_calls(Ledger(predictor, options), files, options)
     scores = Scores.join([block.calls.scores for block in blocks])
     held_out = held_out_from_state(known)
@@ -139,12 +140,13 @@ def _score(
 ) -> _Scored:
     probabilities, fingerprints = [], []
 
-    def score_blocks(scorer: Scorer, blocks: Iterable[Floats]) -> Iterator[Scores]:
+    def score_blocks(scorer: Scorer, blocks: Iterable[Values]) -> Iterator[Scores]:
         for values in blocks:
-            outputs = consult(scorer.panel, normalise(scorer.normalisers, values)).outputs
-            temper(outputs, scorer.sharpness)
-            probabilities.append(outputs)
-            fingerprints.extend(_fingerprints(values))
+            for rows in (dense(values[run]) for run in dense_runs(*values.shape)):
+                outputs = consult(scorer.panel, normalise(scorer.normalisers, rows)).outputs
+                temper(outputs, scorer.sharpness)
+                probabilities.append(outputs)
+                fingerprints.extend(_fingerprints(rows))
             if progress is not None:
                 progress("Predicting", len(fingerprints), len(dataset.ids))
             yield scorer.score(values)
@@ -173,7 +175,7 @@ def _unseen(artifact: Artifact, labelled: Ints, fingerprints: Ints) -> tuple[Int
     """The labelled rows to test on, a description of them, and notes."""
     training = from_state(TrainingData, artifact.training_data()).dataset(artifact.recipe())
     parts = chunks(np.flatnonzero(list(map(bool, training.labels))), len(training.features))
-    learnt = [one for part in parts for one in _fingerprints(dense(training.values, part))]
+    learnt = [one for part in parts for one in _fingerprints(dense(training.values[part]))]
     unseen = labelled[~np.isin(fingerprints[labelled], learnt)]
     if not len(unseen):
         basis = f"{len(labelled):,} of the model's own training rows, which are NOT held out"

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pincom.arrays import Floats
 from pincom.datasets import limits
 from pincom.datasets.files import InputFiles
 from pincom.datasets.joins import MAPPED_ID
-from pincom.datasets.matrix import Source
+from pincom.datasets.matrix import Source, Values, dense
 from pincom.datasets.reading import identify, open_matrix
 from pincom.datasets.writers import Block, Column, to_frame, write_table
 from pincom.errors import InputError
@@ -25,7 +24,7 @@ from pincom.schemas.summary import BatchSummary
 from pincom.scoring.calls import Calls
 from pincom.scoring.scorer import Scorer, Scores
 
-ScoreBlocks = Callable[[Scorer, Iterable[Floats]], Iterator[Scores]]
+ScoreBlocks = Callable[[Scorer, Iterable[Values]], Iterator[Scores]]
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def stream_calls(
     # A cluster reads ahead of the scores that it has returned.
     waiting: deque[QueryBlock] = deque()
 
-    def admitted() -> Iterator[Floats]:
+    def admitted() -> Iterator[Values]:
         with files.reading(files.table):
             for block in [_joined(query)] if options.align_cohort else query.blocks():
                 waiting.append(block)
@@ -140,14 +139,14 @@ def stream_calls(
 def _joined(query: Query) -> QueryBlock:
     blocks, held = [], 0
     for block in query.blocks():
-        held += block.values.size
-        limits.check_limit(held, limits.MAX_HELD_VALUES, "values to hold at once")
+        held += len(block.ids) * query.alignment.width
+        limits.check_held(held)
         blocks.append(block)
     mapped_ids = [name for block in blocks for name in block.mapped_ids or ()]
     return replace(
         blocks[-1],
         ids=[name for block in blocks for name in block.ids],
-        values=np.concatenate([block.values for block in blocks]),
+        values=np.concatenate([dense(block.values) for block in blocks]),
         mapped_ids=mapped_ids or None,
     )
 

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from pincom.registry.feedback import CheckedBatch
 from pincom.schemas.checks import DeliveredPrecision
+from pincom.scoring.align import list_some
 
 
 def foreign_labels(truth: Mapping[str, str], classes: Collection[str]) -> list[str]:
@@ -14,7 +15,7 @@ def foreign_labels(truth: Mapping[str, str], classes: Collection[str]) -> list[s
         return []
     return [
         f"{len(foreign)} label(s) are not classes of the model, so calls on those rows count as "
-        f"wrong: {', '.join(map(repr, foreign[:5]))}. If they are other spellings of its classes, "
+        f"wrong: {list_some(foreign)}. If they are other spellings of its classes, "
         "correct them and send the labels again."
     ]
 

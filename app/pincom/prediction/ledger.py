@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Ints
+from pincom.datasets.matrix import Values, stored_values
 from pincom.schemas.options import PredictOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.align import list_some
@@ -38,12 +39,16 @@ class Ledger:
         self._unscored = 0
         self._first_unscored: list[str] = []
 
-    def admit(self, values: Floats) -> Floats:
+    def admit(self, values: Values) -> Values:
         """Check a block of the model's features. With `align_cohort` it must be the whole batch."""
-        self._rows += len(values)
-        gaps = np.isnan(values)
+        self._rows += values.shape[0]
+        gaps = np.isnan(stored_values(values))
         if gaps.any():
-            counts = gaps.sum(axis=0)
+            counts = (
+                gaps.sum(axis=0)
+                if isinstance(values, np.ndarray)
+                else np.bincount(values.indices[gaps], minlength=values.shape[1])
+            )
             self._missing = counts if self._missing is None else self._missing + counts
         if self._options.align_cohort:
             self.notes.append(

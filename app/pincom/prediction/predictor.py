@@ -1,10 +1,10 @@
 """A loaded model that answers for rows held in memory."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pincom.datasets.matrix import Axis, Matrix, check_distinct_ids, check_finit
 from pincom.errors import InputError
 from pincom.prediction.features import FeatureFinder
 from pincom.prediction.ledger import Ledger, count_reasons
+from pincom.prediction.samples import Samples
 from pincom.schemas.options import FeatureRecipe, PredictOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.align import enough_features, list_some, repeated, too_few_features
@@ -22,16 +23,6 @@ from pincom.scoring.scorer import Scorer, Scores
 _MOST_NOTES = 10
 # Up to here, laying the calls out as columns costs more than going through their records.
 _FEW_ROWS = 16
-
-
-class Sample(Protocol):
-    """One row of a request. A list of values is in the model's feature order."""
-
-    @property
-    def id(self) -> str | None: ...
-
-    @property
-    def values(self) -> Mapping[str, float | None] | Sequence[float | None]: ...
 
 
 @dataclass(frozen=True)
@@ -89,63 +80,43 @@ class Predictor:
         self.recipe = recipe or FeatureRecipe()
         self.features = FeatureFinder(scorer, self.recipe)
 
-    def ask_samples(self, samples: Sequence[Sample], options: PredictOptions) -> Question:
+    def ask_samples(self, samples: Samples, options: PredictOptions) -> Question:
         """Check samples whose values are named, or listed in the model's order."""
-        features = self.scorer.features
-        ids = [str(at) if one.id is None else one.id for at, one in enumerate(samples, 1)]
-        values = np.empty((len(samples), len(features)))
-        named: dict[tuple[str, ...], list[int]] = {}
-        complete = False
-        for at, sample in enumerate(samples):
-            given = sample.values
-            if isinstance(given, Mapping):
-                if (names := tuple(given)) != features:
-                    named.setdefault(names, []).append(at)
-                    continue
-                given = list(given.values())
-            if len(given) != len(features):
-                raise self._wrong_width(f"Sample {list_some([ids[at]])}", len(given))
-            values[at] = given
-            complete = True
-        notes = self._place_named(samples, named, values, complete) if named else []
-        return self._ask(values, options, ids, notes)
+        features, groups = self.scorer.features, samples.groups
+        if len(groups) == 1 and groups[0].layout in (len(features), features):
+            return self._ask(groups[0].values, options, samples.ids, [])
+        values, notes = self._arranged(samples)
+        return self._ask(values, options, samples.ids, notes)
 
-    def ask_array(
-        self, values: Floats, options: PredictOptions, ids: Sequence[str] | None = None
-    ) -> Question:
+    def ask_array(self, values: Floats, options: PredictOptions) -> Question:
         """Check an array of shape (n_rows, n_features) in the model's feature order."""
-        if values.ndim != 2 or values.shape[1] != len(self.scorer.features):
-            raise self._wrong_width("Each row", values.shape[-1] if values.ndim else 0)
-        if ids is None:
-            ids = list(map(str, range(1, len(values) + 1)))
-        return self._ask(values, options, ids, [])
+        return self._ask(values, options, list(map(str, range(1, len(values) + 1))), [])
 
-    def _place_named(
-        self,
-        samples: Sequence[Any],
-        named: Mapping[tuple[str, ...], list[int]],
-        values: Floats,
-        complete: bool,
-    ) -> list[str]:
-        """Fill in the rows that share each list of names, and return what was noticed."""
-        covered = np.full(values.shape[1], complete)
+    def _arranged(self, samples: Samples) -> tuple[Floats, list[str]]:
+        """The samples as the model's features, and what was noticed about their names."""
+        features = self.scorer.features
+        values = np.empty((len(samples.ids), len(features)))
+        covered = np.zeros(len(features), dtype=bool)
         notes: dict[str, None] = {}
-        for names, rows in named.items():
-            alignment = self.features.for_names(names)
-            given = np.array([list(samples[at].values.values()) for at in rows], dtype=np.float64)
-            values[rows] = alignment.arrange(given[:, alignment.takes])
+        names: tuple[str, ...] = ()
+        for group in samples.groups:
+            if isinstance(group.layout, int):
+                if group.layout != len(features):
+                    raise self._wrong_width(samples.ids[group.rows[0]], group.layout)
+                values[group.rows], covered[:] = group.values, True
+                continue
+            names, alignment = names or group.layout, self.features.for_names(group.layout)
+            values[group.rows] = alignment.arrange(group.values[:, alignment.takes])
             covered[alignment.places] = True
             if len(notes) < _MOST_NOTES:
                 notes.update(dict.fromkeys(alignment.notes))
         if not enough_features(covered, self.scorer.blocks):
-            raise too_few_features(covered, next(iter(named)), self.scorer.features)
-        return list(notes)
+            raise too_few_features(covered, names, features)
+        return values, list(notes)
 
     def _ask(
         self, values: Floats, options: PredictOptions, ids: Sequence[str], notes: list[str]
     ) -> Question:
-        if not len(values):
-            raise InputError("There are no samples. Send at least one.", "empty_table")
         check_distinct_ids(repeated(ids))
         if (np.abs(values) > LARGEST_VALUE).any():
             check_finite(Matrix(values, Axis(list(ids)), Axis(list(self.scorer.features))))
@@ -153,11 +124,11 @@ class Predictor:
         ledger.notes += notes
         return Question(ids, ledger.admit(values), ledger, options.accepted_only)
 
-    def _wrong_width(self, subject: str, width: int) -> InputError:
+    def _wrong_width(self, sample: str, width: int) -> InputError:
         features = self.scorer.features
         return InputError(
-            f"{subject} has {width:,} values, but the model has {len(features):,} features "
-            f"({list_some(features, 3)}). Send one value for each, in that order and with null "
-            "for a missing one, or send them by name.",
+            f"Sample {list_some([sample])} has {width:,} values, but the model has "
+            f"{len(features):,} features ({list_some(features, 3)}). Send one value for each, in "
+            "that order and with null for a missing one, or send them by name.",
             "wrong_width",
         )

@@ -5,11 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Ints, column_means
 from pincom.datasets.files import InputFiles
-from pincom.datasets.id_maps import column_means, merge_rows, translate
+from pincom.datasets.id_maps import arrange, merge_rows, translate
 from pincom.datasets.joins import MAPPED_ID
-from pincom.datasets.matrix import Source, check_distinct_ids, check_ids, check_not_empty, dense
+from pincom.datasets.matrix import (
+    Matrix,
+    Source,
+    Values,
+    block_height,
+    check_distinct_ids,
+    check_ids,
+    check_not_empty,
+)
 from pincom.datasets.roles import Request
 from pincom.errors import InputError
 from pincom.prediction.features import FeatureFinder, Found
@@ -20,10 +28,13 @@ from pincom.scoring.align import Alignment, repeated
 
 @dataclass(frozen=True)
 class QueryBlock:
-    """Some rows, as the model's features. `mapped_ids` is set where an id map translated them."""
+    """Some rows, as the model's features. `mapped_ids` is set where an id map translated them.
+
+    The values are sparse if the file is, and has every feature.
+    """
 
     ids: list[str]
-    values: Floats
+    values: Values
     mapped_ids: list[str] | None
     share_read: float
 
@@ -34,27 +45,35 @@ class Query:
 
     source: Source
     alignment: Alignment
-    transposed: bool
     notes: list[str]
 
     def blocks(self) -> Iterator[QueryBlock]:
         """The rows in order. Repeated ids are refused, at the latest after the last block."""
-        takes = self.alignment.takes
-        as_it_is = np.array_equal(takes, np.arange(len(self.source.columns)))
         # Eight bytes a row, where a set of the ids would take a hundred.
         hashes: list[Ints] = []
         before = 0
-        for block in self.source.blocks():
+        for block in self._source_blocks():
             ids = block.rows.ids
             check_ids(ids, before)
             before += len(ids)
             hashes.append(np.fromiter(map(hash, ids), dtype=np.int64, count=len(ids)))
-            taken = dense(block.values if as_it_is else block.values[:, takes])
             mapped_ids = block.rows.annotations.get(MAPPED_ID)
-            yield QueryBlock(ids, self.alignment.arrange(taken), mapped_ids, block.share_read)
+            yield QueryBlock(
+                ids, arrange(block.values, self.alignment), mapped_ids, block.share_read
+            )
         check_not_empty(self.source, len(hashes))
         if len(hashes) > 1:
             self._check_across_blocks(hashes)
+
+    def _source_blocks(self) -> Iterator[Matrix]:
+        stays_sparse = self.alignment.covered().all()
+        for block in self.source.blocks():
+            if stays_sparse or isinstance(block.values, np.ndarray):
+                yield block
+                continue
+            for run in dense_runs(len(block.rows), self.alignment.width):
+                rows = block.rows.take(range(run.start, run.stop))
+                yield replace(block, values=block.values[run], rows=rows)
 
     def _check_across_blocks(self, hashes: list[Ints]) -> None:
         every = np.concatenate(hashes)
@@ -63,6 +82,12 @@ class Query:
         if suspects := set(every[1:][every[1:] == every[:-1]].tolist()):
             ids = (name for block in self.source.blocks() for name in block.rows.ids)
             check_distinct_ids(repeated([name for name in ids if hash(name) in suspects]))
+
+
+def dense_runs(rows: int, width: int) -> list[slice]:
+    """A sparse block may be far too tall to make dense at once, and these runs of it are not."""
+    height = block_height(width)
+    return [slice(top, min(top + height, rows)) for top in range(0, rows, height)]
 
 
 def request_for(predictor: Predictor, options: ReadOptions) -> Request:
@@ -101,7 +126,7 @@ def prepare_query(
                 "Of each gene's probes, the one with the highest mean in this batch was kept, so "
                 "results depend on the batch. With --collapse mean they do not."
             )
-    return Query(source, alignment, transposed, notes + list(alignment.notes))
+    return Query(source, alignment, notes + list(alignment.notes))
 
 
 def _rows_mapped(source: Source) -> bool:

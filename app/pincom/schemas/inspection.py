@@ -54,4 +54,5 @@ class Inspection(BaseModel):
     gene_sets: GeneSetSummary | None = None
     labelling: Labelling | None = None
     label_problem: str | None = Field(None, description="Why training would refuse these files.")
+    label_problem_code: str | None = Field(None, description="The code of that refusal.")
     notes: list[str] = []

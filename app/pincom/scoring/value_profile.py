@@ -1,7 +1,7 @@
 """A summary of the raw training values: it tells another scale, and aligns another cohort."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pincom.scoring.jit import Matrix, Vector, kernel
 SMALLEST_COHORT = 20
 
 _PROFILED_ROWS = 4096
-_JUDGED_ROWS = 256
+_JUDGED_ROWS, _JUDGED_VALUES = 256, 2**21
 _QUANTILE_LEVELS = np.linspace(0, 1, 33)
 # log10 against log2 is a factor of 3.3. No class differs that much over all its features.
 _MAGNITUDE_MARGIN = 2.5
@@ -86,13 +86,13 @@ class ValueProfile:
             counts=varied and bool(counts.all()),
         )
 
-    def other_scale(self, values: Floats, any_depth: bool = False) -> list[bool]:
+    def other_scale(self, values: Any, any_depth: bool = False) -> list[bool]:
         """For up to 256 evenly spaced rows that vary, whether each is on another scale.
 
         With `any_depth`, counts may be of any size, as they may where the model divides them by
         their sum. Constant and empty rows say nothing about scale and are left out.
         """
-        facts = _facts(evenly(values, _JUDGED_ROWS), self.mean_squares, self.negative_shares)
+        facts = _facts(_judged(values), self.mean_squares, self.negative_shares)
         return [self._is_other(_RowFacts(*row), any_depth) for row in facts.tolist()]
 
     def _is_other(self, row: "_RowFacts", any_depth: bool) -> bool:
@@ -145,16 +145,17 @@ class ScaleCheck:
         self._any_depth = any_depth
         self._balance = 0.0
 
-    def add(self, values: Floats) -> None:
+    def add(self, values: Any) -> None:
         """Take in the next block, and raise `InputError` if the rows so far are mostly off."""
         other = self._profile.other_scale(values, self._any_depth)
         if not other:
             return
-        self._balance += len(values) * (2 * sum(other) / len(other) - 1)
+        self._balance += values.shape[0] * (2 * sum(other) / len(other) - 1)
         if self._balance > 0:
+            judged = _judged(values)
             raise InputError(
                 "The values are on another scale than the training data: here they range from "
-                f"{np.nanmin(values):.4g} to {np.nanmax(values):.4g}, in training from "
+                f"{np.nanmin(judged):.4g} to {np.nanmax(judged):.4g}, in training from "
                 f"{self._profile.lowest:.4g} to {self._profile.highest:.4g}"
                 f"{' (whole numbers)' if self._profile.counts else ''}. Raw counts, logarithms "
                 "and centred values cannot stand in for each other. Prepare the values as the "
@@ -162,6 +163,15 @@ class ScaleCheck:
                 "--allow-other-scale (`allow_other_scale`) to score them as they are.",
                 "other_scale",
             )
+
+
+def _judged(values: Any) -> Floats:
+    """The rows of an array or a CSR matrix by which its scale is judged."""
+    rows, width = values.shape
+    most = min(_JUDGED_ROWS, max(_JUDGED_VALUES // width, 1))
+    if isinstance(values, np.ndarray):
+        return evenly(values, most)
+    return np.asarray(values[evenly(np.arange(rows), most)].toarray())
 
 
 class _RowFacts(NamedTuple):

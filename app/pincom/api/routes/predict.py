@@ -1,12 +1,12 @@
 """Calls on rows sent as JSON."""
 
 from functools import partial
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
-from pincom.api.bodies import json_body, parse_json, read_body
+from pincom.api.bodies import json_body, read_body
+from pincom.api.parsing import parse_samples
 from pincom.api.service import Reference, Service, ServiceDep
 from pincom.prediction.cache import LoadedModel
 from pincom.prediction.predictor import Answer
@@ -24,33 +24,25 @@ async def predict(request: Request, name: Reference) -> Response:
     text = await read_body(request, service)
     model = await service.model(name)
     request.scope["model"] = str(model.version)
-
-    def validate(parsed: Any) -> PredictRequest:
-        # Counted first, as checking millions of tiny rows would take far longer than parsing them.
-        if isinstance(parsed, dict) and isinstance(samples := parsed.get("samples"), list):
-            service.check_rows(model, len(samples))
-        return PredictRequest.model_validate(parsed)
-
-    body = await parse_json(text, validate, service)
+    parse = partial(parse_samples, text, service.capacity(model))
+    samples, options = await service.parse(parse, len(text))
 
     def reply(calls: Answer) -> bytes:
-        version, summary = model.version, calls.summary
-        service.metrics.count_rows(version.name, summary.rows, summary.accepted, calls.reasons)
         # The predictor's records are JSON-ready; checking them again would double the cost.
         return to_json(
             {
-                "model": version.name,
-                "version": version.number,
-                "precision": body.precision,
+                "model": model.version.name,
+                "version": model.version.number,
+                "precision": options.precision,
                 "predictions": calls.predictions,
-                "summary": summary,
+                "summary": calls.summary,
                 "warnings": [*model.warnings, *calls.warnings],
             },
             inf_nan_mode="null",
         )
 
-    ask = partial(model.predictor.ask_samples, body.samples, body)
-    content = await service.answer(model, len(body.samples), ask, reply)
+    ask = partial(model.predictor.ask_samples, samples, options)
+    content = await service.answer(model, len(samples.ids), ask, reply)
     return Response(content, media_type="application/json")
 
 

@@ -1,5 +1,6 @@
 """The protocol's routes, over the same predictor as the native ones."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,10 +8,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic_core import to_json
 
-from pincom.api.bodies import json_body, parse_json, read_body
+from pincom.api.bodies import json_body, read_body
 from pincom.api.routes.server import VERSION
 from pincom.api.service import Name, ServiceDep
-from pincom.api.v2.tensors import row_count, to_matrix, to_tensors
+from pincom.api.v2.inputs import parse_inference
+from pincom.api.v2.outputs import to_tensors
 from pincom.errors import InputError
 from pincom.prediction.cache import LoadedModel
 from pincom.prediction.predictor import Answer, Question
@@ -19,7 +21,6 @@ from pincom.schemas.inference import (
     InferenceResponse,
     ModelMetadata,
     ModelState,
-    Parameters,
     ServerMetadata,
     ServerState,
     TensorMetadata,
@@ -29,8 +30,6 @@ from pincom.schemas.options import PredictOptions
 router = APIRouter(tags=["Open Inference Protocol"])
 
 INPUT_NAME = "values"
-# Clients add these by themselves. Any other unknown parameter may be a mistyped option.
-_TRANSPORT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 _VERSION_PARAMETER = {
     "parameters": [
         {"name": "version", "in": "path", "required": True, "schema": {"type": "string"}}
@@ -102,23 +101,21 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
     """Classify one input tensor of shape [rows, features], sent as JSON or as binary data."""
     content = await read_body(request, service)
     json_length = _json_length(request, len(content))
-    body = await parse_json(content[:json_length], InferenceRequest.model_validate, service)
-    options, tensor = _options(body.parameters or {}), body.inputs[0]
+    parse = partial(parse_inference, content, json_length, service.capacity(model))
+    body = await service.parse(parse, json_length)
 
     def ask() -> Question:
-        matrix = to_matrix(tensor, memoryview(content)[json_length:])
-        return model.predictor.ask_array(matrix, options)
+        return model.predictor.ask_array(body.values.astype(float, copy=False), body.options)
 
     def write(calls: Answer) -> bytes:
-        outputs = to_tensors(calls.calls.columns(), [output.name for output in body.outputs or []])
+        outputs = to_tensors(calls.calls.columns(), body.outputs)
         version, summary = model.version, calls.summary
-        service.metrics.count_rows(version.name, summary.rows, summary.accepted, calls.reasons)
         reply: dict[str, Any] = {
             "model_name": version.name,
             "model_version": str(version.number),
             "id": request.scope["request_id"] if body.id is None else body.id,
             "parameters": {
-                "precision": options.precision,
+                "precision": body.options.precision,
                 **summary.model_dump(exclude={"by_class"}, exclude_none=True),
                 "warnings": "\n".join([*model.warnings, *calls.warnings]),
             },
@@ -126,9 +123,8 @@ async def infer(request: Request, model: Model, service: ServiceDep) -> Response
         }
         return to_json(reply, inf_nan_mode="null")
 
-    rows = row_count(tensor, len(model.example))
-    service.check_rows(model, rows)
-    return Response(await service.answer(model, rows, ask, write), media_type="application/json")
+    answer = await service.answer(model, len(body.values), ask, write)
+    return Response(answer, media_type="application/json")
 
 
 def _json_length(request: Request, body_length: int) -> int:
@@ -140,16 +136,3 @@ def _json_length(request: Request, body_length: int) -> int:
             "malformed_body",
         )
     return int(declared)
-
-
-def _options(parameters: Parameters) -> PredictOptions:
-    options = PredictOptions.model_validate(
-        {name: value for name, value in parameters.items() if name not in _TRANSPORT_PARAMETERS}
-    )
-    if options.accepted_only:
-        raise InputError(
-            "Tensors have no row ids, so accepted_only would hide which rows remain. Filter by "
-            "the `accepted` output.",
-            "invalid_request",
-        )
-    return options

@@ -1,23 +1,61 @@
-"""Tensors to a matrix, and columns of calls to tensors."""
+"""From the body of an inference request to options and a matrix."""
 
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import FailFast, StrictFloat, TypeAdapter
 
+from pincom.api.parsing import Capacity, parse_json
 from pincom.arrays import Floats
 from pincom.errors import InputError
-from pincom.schemas.inference import InputTensor
+from pincom.schemas.inference import InferenceRequest, InputTensor, Parameters
+from pincom.schemas.options import PredictOptions
 
 _Row = Annotated[list[StrictFloat | None], FailFast()]
 _FLAT: TypeAdapter[Any] = TypeAdapter(_Row)
 _NESTED: TypeAdapter[Any] = TypeAdapter(Annotated[list[_Row], FailFast()])
-_DATATYPES = {"b": "BOOL", "f": "FP64"}
+# Clients add these by themselves. Any other unknown parameter may be a mistyped option.
+_TRANSPORT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 
 
-def row_count(tensor: InputTensor, width: int) -> int:
+@dataclass(frozen=True)
+class Inference:
+    id: str | None
+    options: PredictOptions
+    outputs: list[str]
+    values: NDArray[Any]  # (rows, features); binary data keeps the type that it came in
+
+
+def parse_inference(content: bytes, json_length: int, capacity: Capacity) -> Inference:
+    """`content` is JSON of `json_length` bytes, and then any binary data."""
+
+    def convert(parsed: Any) -> Inference:
+        body = InferenceRequest.model_validate(parsed)
+        options, tensor = _options(body.parameters or {}), body.inputs[0]
+        capacity.check(_row_count(tensor, capacity.width))
+        values = _to_matrix(tensor, memoryview(content)[json_length:])
+        return Inference(body.id, options, [output.name for output in body.outputs or []], values)
+
+    return parse_json(content[:json_length], convert)
+
+
+def _options(parameters: Parameters) -> PredictOptions:
+    options = PredictOptions.model_validate(
+        {name: value for name, value in parameters.items() if name not in _TRANSPORT_PARAMETERS}
+    )
+    if options.accepted_only:
+        raise InputError(
+            "Tensors have no row ids, so accepted_only would hide which rows remain. Filter by "
+            "the `accepted` output.",
+            "invalid_request",
+        )
+    return options
+
+
+def _row_count(tensor: InputTensor, width: int) -> int:
     if tensor.shape[-1] != width:
         raise InputError(
             f"The input has shape {tensor.shape}, and the model takes [rows, {width}]. Its "
@@ -27,7 +65,7 @@ def row_count(tensor: InputTensor, width: int) -> int:
     return math.prod(tensor.shape[:-1])
 
 
-def to_matrix(tensor: InputTensor, binary: memoryview) -> Floats:
+def _to_matrix(tensor: InputTensor, binary: memoryview) -> NDArray[Any]:
     """The rows of `tensor`, from its JSON data or from the bytes that follow the JSON."""
     values = (
         _from_binary(tensor, binary) if tensor.data is None else _from_json(tensor, tensor.data)
@@ -41,23 +79,6 @@ def to_matrix(tensor: InputTensor, binary: memoryview) -> Floats:
     return values.reshape(-1, tensor.shape[-1])
 
 
-def to_tensors(columns: Mapping[str, Any], wanted: list[str]) -> list[dict[str, Any]]:
-    """An absent text becomes empty, as the protocol has no null for BYTES."""
-    if unknown := [name for name in wanted if name not in columns]:
-        raise InputError(
-            f"There is no output {unknown[0][:80]!r}. Choose from: {', '.join(columns)}.",
-            "unknown_output",
-        )
-    tensors = []
-    for name in dict.fromkeys(wanted or columns):
-        datatype = _DATATYPES.get(columns[name].dtype.kind, "BYTES")
-        data = columns[name].tolist()
-        if datatype == "BYTES":
-            data = [text or "" for text in data]
-        tensors.append({"name": name, "datatype": datatype, "shape": [len(data)], "data": data})
-    return tensors
-
-
 def _from_json(tensor: InputTensor, data: list[Any]) -> Floats:
     if not (data and isinstance(data[0], list)):
         return np.array(_FLAT.validate_python(data), dtype=np.float64)
@@ -69,7 +90,7 @@ def _from_json(tensor: InputTensor, data: list[Any]) -> Floats:
     return np.array(rows, dtype=np.float64)
 
 
-def _from_binary(tensor: InputTensor, binary: memoryview) -> Floats:
+def _from_binary(tensor: InputTensor, binary: memoryview) -> NDArray[Any]:
     dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
     declared = (tensor.parameters or {}).get("binary_data_size")
     if declared != len(binary) or len(binary) % dtype.itemsize:
@@ -78,4 +99,4 @@ def _from_binary(tensor: InputTensor, binary: memoryview) -> Floats:
             f"{tensor.datatype} values that `binary_data_size` announces. Send one or the other.",
             "bad_tensor",
         )
-    return np.frombuffer(binary, dtype).astype(np.float64)
+    return np.frombuffer(binary, dtype)
