@@ -14,6 +14,15 @@ Element = TypeVar("Element", bound=np.generic)
 LARGEST_VALUE = 1e30
 
 
+def column_means(values: Any) -> Floats:
+    """The mean of each column's present values, dense or sparse; NaN where there is none."""
+    if not isinstance(values, np.ndarray):
+        return np.asarray(values.mean(axis=0)).ravel()
+    present = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(values.sum(axis=0, where=present) / present.sum(axis=0))
+
+
 def evenly(rows: NDArray[Element], most: int) -> NDArray[Element]:
     """At most `most` rows, evenly spaced."""
     return rows[:: max(1, -(-len(rows) // most))]

@@ -2,7 +2,7 @@ import pytest
 
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import read_gene_sets
-from pincom.datasets.labels import read_label_table
+from pincom.datasets.labels import label_candidates, read_label_table
 from tests.datasets.inputs import labelled, refused, write
 
 MATRIX = "gene,s1,s2,s3\nTP53,1,2,3\nALB,4,5,6\nSEPT2,7,8,9\nEGFR,1,1,2\n"
@@ -198,3 +198,22 @@ def test_a_gaf_matches_synonyms_and_honours_not(tmp_path):
 def test_true_labels_are_read_for_the_ids_of_a_batch(tmp_path):
     files = InputFiles(write(tmp_path, "sample,truth\nx, T\ny,\nq,B\n"))
     assert read_label_table(files, ["x", "y", "z"]) == {"x": "T"}
+
+
+def test_a_pathogens_gene_in_a_human_set_is_not_taken_for_its_human_namesake(tmp_path):
+    sets = read_gene_sets(write(tmp_path, "Infection\tna\tptpA\tCD3D\tC1ORF112\n"))
+    assert sets.among(["PTPA", "Cd3d", "C1orf112"]) == {"Infection": {"Cd3d", "C1orf112"}}
+    assert sets.among(["ptpA"]) == {"Infection": {"ptpA"}}
+    typed = read_gene_sets(write(tmp_path, "Infection\tna\tptpa\tcd3d\n"))
+    assert typed.among(["PTPA"]) == {"Infection": {"PTPA"}}
+
+
+def test_gene_sets_of_another_species_are_refused_as_such(tmp_path):
+    sets = write(tmp_path, "One\tna\tACT1\tYAL1\nTwo\tna\tYBR2\n", "yeast.gmt")
+    with refused("too_few_classes", "Only 1 of", "species"):
+        labelled(tmp_path, "id,A\nACT1,1.5\nCD3D,2\n", sets)
+
+
+def test_counts_that_few_rows_share_are_not_offered_as_labels():
+    annotations = {"n_genes": [str(n // 2) for n in range(100)], "cluster": ["1", "2"] * 50}
+    assert list(label_candidates(annotations)) == ["cluster"]

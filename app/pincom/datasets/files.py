@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from pincom.datasets import limits
-from pincom.errors import InputError, LimitError, NotFoundError
+from pincom.errors import InputError, LimitError, NotFoundError, UnavailableError
 
 NOT_TEXT = (
     "This is neither UTF-8 text nor another format that pincom reads. Save a table with the "
@@ -18,6 +20,13 @@ NOT_TEXT = (
 )
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_DECOMPRESSION_ERRORS: Any = (
+    EOFError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    isal_zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class InputFiles:
             raise type(error)(f"{name}: {error}", error.code) from error
         except UnicodeDecodeError as error:
             raise InputError(f"{name}: {NOT_TEXT}", "not_utf8") from error
-        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        except _DECOMPRESSION_ERRORS as error:
             raise InputError(
                 f"{name}: The compressed file is damaged or cut short ({error}). Fetch it again.",
                 "damaged_file",
@@ -78,6 +87,14 @@ def library_reading(kind: str) -> Iterator[None]:
         ) from error
 
 
+def missing_h5_package() -> UnavailableError:
+    """The refusal of an HDF5 file where the `h5ad` extra is not installed."""
+    return UnavailableError(
+        'Reading h5ad or .h5 needs anndata. Install it with: pip install "anndata>=0.12"',
+        "missing_package",
+    )
+
+
 class ByteStream:
     """The decompressed bytes of a stream of `size` stored bytes, refused past the limits."""
 
@@ -86,7 +103,7 @@ class ByteStream:
         compressed = stream.read(2) == _GZIP_MAGIC
         stream.seek(0)
         self._stored = stream
-        self._plain = gzip.GzipFile(fileobj=stream) if compressed else stream
+        self._plain = igzip.open(stream) if compressed else stream  # type: ignore[no-untyped-call]
         self._size = size
         self._limit = limit
         self._delivered = 0

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from pincom.datasets import limits
@@ -36,15 +37,26 @@ class GeneSets:
     aliases: dict[str, str] = field(default_factory=dict)
     annotations: int = 0
 
+    def names_for(self, ids: Iterable[str]) -> list[str]:
+        """The aliases that `ids` may be matched to, exactly or after a repair.
+
+        Human pathways list pathogens' genes too, which start with a small letter. Where those are
+        the exception only an exact match counts: `ptpA` is not `PTPA`, nor `tat` `TAT`.
+        """
+        small = {name for name in self.aliases if name[:1].islower()}
+        foreign = small.difference(ids) if 2 * len(small) < len(self.aliases) else set()
+        return [name for name in self.aliases if name not in foreign]
+
     def among(self, ids: Sequence[str]) -> dict[str, frozenset[str]]:
         """Each set as those of `ids` that name its members, by symbol, accession or synonym."""
-        names = list(self.aliases)
+        names = self.names_for(ids)
         written = defaultdict(list)
         for name, place in zip(ids, match_names(ids, names).places, strict=True):
             if place >= 0:
                 written[self.aliases[names[place]]].append(name)
+        found = frozenset(written)
         return {
-            title: frozenset(name for gene in genes & written.keys() for name in written[gene])
+            title: frozenset(chain.from_iterable(map(written.__getitem__, genes & found)))
             for title, genes in self.members.items()
         }
 
@@ -91,7 +103,7 @@ def _read_gmt(lines: Iterable[Line]) -> GeneSets:
     members: dict[str, frozenset[str]] = {}
     descriptions = {}
     for number, text in lines:
-        name, *cells = (_unquoted(cell) for cell in text.split("\t"))
+        name, *cells = map(_unquoted if '"' in text else str.strip, text.split("\t"))
         if not any(cells) and (not name or name.startswith("#")):
             continue
         if not cells or not name:

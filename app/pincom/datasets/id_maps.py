@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pincom.arrays import Floats
+from pincom.arrays import column_means
 from pincom.datasets.files import InputFiles
 from pincom.datasets.joins import MAPPED_ID, Sides, join_sheet
-from pincom.datasets.matrix import Axis, Matrix, Side, Values
+from pincom.datasets.matrix import Axis, Matrix, Side, Values, dense
 from pincom.datasets.roles import find_name, symbol_columns
 from pincom.datasets.sheets import Sheet, read_sheet
 from pincom.errors import InputError
@@ -122,7 +122,7 @@ def merge_columns(
     firsts = alignment.takes[np.unique(alignment.places, return_index=True)[1]]
     columns = Axis(merged, matrix.columns.take(firsts).annotations)
     used = {matrix.columns.ids[at]: names[at] for at in alignment.takes}
-    return Matrix(_arrange(matrix.values, alignment), matrix.rows, columns), used
+    return Matrix(arrange(matrix.values, alignment), matrix.rows, columns), used
 
 
 def merge_rows(matrix: Matrix, names: Sequence[str], how: Collapse) -> Matrix:
@@ -143,22 +143,17 @@ def _agreed(cells: Sequence[str], names: Sequence[str], merged: Sequence[str]) -
     return [DISAGREEMENT.join(values[name]) for name in merged]
 
 
-def column_means(values: Values) -> Floats:
-    """The mean of each column's present values."""
-    if not isinstance(values, np.ndarray):
-        return np.asarray(values.mean(axis=0)).ravel()
-    present = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(values.sum(axis=0, where=present) / present.sum(axis=0))
-
-
-def _arrange(values: Values, alignment: Alignment) -> Values:
-    taken = values[:, alignment.takes]
-    if isinstance(values, np.ndarray):
-        return alignment.arrange(taken)
+def arrange(values: Values, alignment: Alignment) -> Values:
+    """The aligned columns. Sparse values stay so unless a column is absent, and so must be NaN."""
+    places = alignment.places
+    as_it_is = np.array_equal(alignment.takes, np.arange(values.shape[1]))
+    taken = values if as_it_is else values[:, alignment.takes]
+    if isinstance(values, np.ndarray) or not alignment.covered().all():
+        return alignment.arrange(dense(taken))
+    if not alignment.collapse:
+        return taken
     from scipy import sparse
 
-    places = alignment.places
     weights = (
         1 / np.bincount(places)[places] if alignment.collapse == "mean" else np.ones(len(places))
     )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pincom.arrays import Floats
 from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets
@@ -12,7 +13,7 @@ from pincom.datasets.joins import allowed_sides
 from pincom.datasets.label_files import LabelFile, attach, read_label_file
 from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
-from pincom.datasets.matrix import Matrix, Side, Source, dense
+from pincom.datasets.matrix import Matrix, Side, Source, dense, stored_values
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling
@@ -33,6 +34,16 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
         if is_cls(files.table) or holds_gene_sets(files.table, name):
             return _describe_labels(read_label_file(files.table, name, {}, options.aspect))
     source = open_table(files, options)
+    inspection = _inspect(source, files, options)
+    if inspection.labelling is not None and len(source.layers) > 1:
+        # What can be trained on is described as training would read it.
+        unscaled = open_table(files, options, unscaled=True)
+        if unscaled.layer != source.layer:
+            return _inspect(unscaled, files, options)
+    return inspection
+
+
+def _inspect(source: Source, files: InputFiles, options: LabelOptions) -> Inspection:
     with files.reading(files.table):
         matrix = source.read()
     inspection = _describe_matrix(source, matrix)
@@ -41,7 +52,7 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
             _add_label_file(inspection, matrix, files, options)
         dataset = label_matrix(source, matrix, files, options)
     except InputError as error:
-        inspection.label_problem = str(error)
+        inspection.label_problem, inspection.label_problem_code = str(error), error.code
     else:
         inspection.labelling, inspection.notes = _describe_dataset(dataset), dataset.notes
     return inspection
@@ -49,8 +60,8 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
 
 def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:
     values = matrix.values
-    stored = values if isinstance(values, np.ndarray) else values.data
-    missing = int(np.isnan(stored).sum())
+    stored = stored_values(values)
+    missing = int(np.count_nonzero(np.isnan(stored)))
     # The zeros of a sparse matrix are not stored.
     zero = 0.0 if stored.size < len(matrix.rows) * len(matrix.columns) else np.nan
     lowest, highest = (float(f.reduce(stored, axis=None, initial=zero)) for f in (np.fmin, np.fmax))
@@ -64,7 +75,7 @@ def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:
         missing=missing,
         minimum=None if np.isnan(lowest) else lowest,
         maximum=None if np.isnan(highest) else highest,
-        whole_numbers=not np.isnan(lowest) and int((stored != np.rint(stored)).sum()) == missing,
+        whole_numbers=not np.isnan(lowest) and all(map(_whole, (stored[:_PREVIEW], stored))),
         preview=[[None if np.isnan(value) else value for value in row] for row in corner],
         duplicate_row_ids=repeated(matrix.rows.ids),
         duplicate_column_ids=repeated(matrix.columns.ids),
@@ -76,6 +87,10 @@ def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:
         + _candidates(matrix.columns.annotations, "columns"),
         notes=source.notes,
     )
+
+
+def _whole(values: Floats) -> bool:
+    return not (values > np.floor(values)).any()
 
 
 def _add_label_file(

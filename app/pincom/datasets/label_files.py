@@ -24,6 +24,7 @@ from pincom.scoring.align import list_some
 
 # The roots of the Gene Ontology, to which genes of unknown function are annotated.
 _UNKNOWN_FUNCTION = frozenset({"GO:0003674", "GO:0005575", "GO:0008150"})
+_FEW_GENES = 10
 
 LabelFile = list[str] | GeneSets | Sheet
 
@@ -100,7 +101,8 @@ def _check_agreement(keys: list[str], columns: dict[str, list[str]], join: Join)
 
 
 def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachment:
-    join = find_join(sides, {"genes": list(sets.aliases)}, "The genes match")
+    names = sets.names_for(name for axis in sides.values() for name in axis.ids)
+    join = find_join(sides, {"genes": names}, "The genes match")
     if join is None:
         raise no_ids_in_common(sides, list(sets.aliases))
     chosen = _choose_sets(sets, sets.among(list(dict.fromkeys(join.names))), options)
@@ -113,9 +115,15 @@ def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachm
         "unlabelled."
     )
     if len(classes) < 2:
+        remedy = (
+            f"Only {join.match.found} of the sets' genes are in the matrix at all: check that both "
+            "are of one species, or translate the matrix's ids with --id-map."
+            if join.match.found < min(_FEW_GENES, len(names) / 2)
+            else "Choose sets that overlap less, with --sets or with --min-set-size and "
+            "--max-set-size."
+        )
         raise InputError(
-            f"{counted} That leaves {len(classes)} class(es), and training needs two. Choose sets "
-            "that overlap less, with --sets or with --min-set-size and --max-set-size.",
+            f"{counted} That leaves {len(classes)} class(es), and training needs two. {remedy}",
             "too_few_classes",
         )
     notes = [*join.match.notes(), counted]

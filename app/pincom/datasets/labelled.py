@@ -8,7 +8,7 @@ from pincom.datasets.id_maps import DISAGREEMENT, merge_columns, merge_rows, one
 from pincom.datasets.joins import MAPPED_ID, allowed_sides, one_side
 from pincom.datasets.label_files import attach, read_label_file
 from pincom.datasets.labels import choose_label_column, label_notes, no_label_column, tidy
-from pincom.datasets.matrix import Matrix, Side, Source, Values, check_ids, check_not_empty
+from pincom.datasets.matrix import Matrix, Side, Source, Values, by_rows, check_ids, check_not_empty
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request, find_name
 from pincom.datasets.sheets import Sheet
@@ -92,7 +92,7 @@ def label_matrix(
         groups = _groups(matrix, label_column, options.group_column, notes)
     labels = matrix.rows.annotations[label_column]
     return Dataset(
-        values=matrix.values,
+        values=by_rows(matrix.values),
         ids=matrix.rows.ids,
         features=matrix.columns.ids,
         labels=tidy(labels),

@@ -19,7 +19,7 @@ Annotations = Mapping[str, Sequence[str]]
 
 # What R, pandas and databases write for a value that is not there.
 _NOT_GIVEN = frozenset({"NA", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"})
-_MOST_CLASSES = 500
+_MOST_CLASSES, _MOST_NUMBERED_CLASSES = 500, 30
 
 
 def label_candidates(annotations: Annotations) -> dict[str, Counter[str]]:
@@ -27,10 +27,15 @@ def label_candidates(annotations: Annotations) -> dict[str, Counter[str]]:
     candidates = {}
     for name, cells in annotations.items():
         sizes = Counter(filter(None, cells))
-        measured = all(map(is_number, sizes)) and any("." in value for value in sizes)
-        if 2 <= len(sizes) <= _MOST_CLASSES and len(sizes) < sizes.total() and not measured:
+        if 2 <= len(sizes) <= _MOST_CLASSES and len(sizes) < sizes.total() and not _measured(sizes):
             candidates[name] = sizes
     return dict(sorted(candidates.items(), key=lambda item: all(map(is_number, item[1]))))
+
+
+def _measured(sizes: Counter[str]) -> bool:
+    """Whether these are numbers with decimals, or counts that few rows share."""
+    scattered = len(sizes) > max(_MOST_NUMBERED_CLASSES, sizes.total() / 5)
+    return all(map(is_number, sizes)) and (scattered or any("." in value for value in sizes))
 
 
 def choose_label_column(annotations: Annotations, wanted: str | None) -> tuple[str, list[str]]:

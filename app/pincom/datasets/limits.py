@@ -30,6 +30,11 @@ def check_shape(rows: int, columns: int) -> None:
     check_limit(columns, MAX_COLUMNS, "columns")
 
 
+def check_held(values: int) -> None:
+    """Refuse a matrix that is too large to be read whole."""
+    check_limit(values, MAX_HELD_VALUES, "values to hold at once")
+
+
 def check_expansion(expanded: int, stored: int, limit: int) -> None:
     """Refuse `stored` bytes that decompress to too many."""
     check_limit(expanded, limit, "bytes after decompression")

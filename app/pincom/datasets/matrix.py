@@ -37,6 +37,11 @@ class Axis:
             {name: [cells[at] for at in positions] for name, cells in self.annotations.items()},
         )
 
+    def between(self, start: int, stop: int) -> "Axis":
+        """The entries from `start` up to `stop`."""
+        annotations = {name: cells[start:stop] for name, cells in self.annotations.items()}
+        return Axis(self.ids[start:stop], annotations)
+
     def annotated(self, annotations: dict[str, list[str]]) -> "Axis":
         """With more annotations, which replace those of the same name in any letter case."""
         replaced = {name.casefold() for name in annotations}
@@ -55,8 +60,7 @@ class Matrix:
 
     def transposed(self) -> "Matrix":
         """With rows and columns exchanged."""
-        values = self.values.T if isinstance(self.values, np.ndarray) else self.values.T.tocsr()
-        return Matrix(values, self.columns, self.rows)
+        return Matrix(by_rows(self.values.T), self.columns, self.rows)
 
     def side(self, side: Side) -> Axis:
         """The rows or the columns."""
@@ -71,7 +75,8 @@ class Matrix:
 class Source:
     """An opened file, in its own orientation. `blocks` may be called more than once.
 
-    Reading the blocks can add to `notes` and to the annotations of `columns`.
+    Reading the blocks can add to `notes` and to the annotations of `columns`. `whole` is set where
+    the matrix is in memory, and `at_once` where reading it in one piece is quicker than by blocks.
     """
 
     format: str
@@ -82,13 +87,16 @@ class Source:
     layer: str | None = None
     layers: tuple[str, ...] = ()
     whole: Matrix | None = None
+    at_once: Callable[[], Matrix] | None = None
 
     @classmethod
     def of(cls, format: str, matrix: Matrix, notes: list[str]) -> Self:
         """A source over a matrix that is in memory."""
 
         def blocks() -> Iterator[Matrix]:
-            return row_blocks(matrix.values, matrix.rows, matrix.columns)
+            return row_blocks(
+                by_rows(matrix.values), matrix.values.size, matrix.rows, matrix.columns
+            )
 
         return cls(format, matrix.columns, blocks, notes, whole=matrix)
 
@@ -100,6 +108,8 @@ class Source:
         """The whole matrix. Sparse values stay sparse, and a huge table of zeros becomes so."""
         if self.whole is not None:
             return self.whole
+        if self.at_once is not None:
+            return replace(self.at_once(), columns=self.columns)
         stack = _Stack(len(self.columns))
         rows = Axis([])
         for block in self.blocks():
@@ -121,7 +131,7 @@ class _Stack:
     def add(self, block: Matrix) -> None:
         values = block.values
         held = self._height * values.shape[1] + sum(part.nnz for part in self._sparse)
-        limits.check_limit(held, limits.MAX_HELD_VALUES, "values to hold at once")
+        limits.check_held(held)
         if (
             isinstance(values, np.ndarray)
             and not self._sparse
@@ -129,11 +139,7 @@ class _Stack:
         ):
             # Half of what the file's size suggests is certain enough to refuse it early.
             if held > _BLOCK_VALUES and 4 * np.count_nonzero(values[0]) > values.shape[1]:
-                limits.check_limit(
-                    int(held / block.share_read / 2),
-                    limits.MAX_HELD_VALUES,
-                    "values to hold at once",
-                )
+                limits.check_held(int(held / block.share_read / 2))
             self._add_dense(values, block.share_read)
             return
         from scipy import sparse
@@ -146,11 +152,15 @@ class _Stack:
     def _add_dense(self, values: Floats, share_read: float) -> None:
         top, (added, width) = self._height, values.shape
         self._height += added
-        if not top:
+        if self._height > len(self._dense) and top * width <= _BLOCK_VALUES:
             # Room for the height that the file's size suggests: pages never touched cost nothing.
-            expected = min(1.2 * added / max(share_read, 1e-9), _DENSE_VALUES / max(width, 1))
-            self._dense = np.empty((max(added, int(expected)), width), dtype=values.dtype)
-        if self._height > len(self._dense):
+            expected = min(
+                1.2 * self._height / max(share_read, 1e-9), _DENSE_VALUES / max(width, 1)
+            )
+            above = self._dense[:top]
+            self._dense = np.empty((max(self._height, int(expected)), width), dtype=values.dtype)
+            self._dense[:top] = above
+        elif self._height > len(self._dense):
             self._dense.resize((self._height, width), refcheck=False)
         self._dense[top : self._height] = values
 
@@ -164,17 +174,25 @@ class _Stack:
 
 
 def block_height(width: int) -> int:
-    """How many rows of this width to make dense at a time."""
+    """How many rows of this many stored values to take at a time."""
     return max(1, min(_BLOCK_ROWS, _BLOCK_VALUES // max(width, 1)))
 
 
-def row_blocks(values: Any, rows: Axis, columns: Axis) -> Iterator[Matrix]:
-    """Cut anything that slices by rows, in memory or on disk, into checked blocks."""
-    height = block_height(len(columns))
+def fits_densely(height: int, width: int) -> bool:
+    """Whether a table is held dense even if it is mostly zeros."""
+    return height * width <= min(_DENSE_VALUES, limits.MAX_HELD_VALUES)
+
+
+def row_blocks(values: Any, stored: int, rows: Axis, columns: Axis) -> Iterator[Matrix]:
+    """Cut anything that slices by rows, in memory or on disk, into checked blocks.
+
+    `stored` counts its values, so a block of a sparse matrix can be too large to make dense.
+    """
+    height = block_height(stored // max(len(rows), 1))
     for start in range(0, len(rows), height):
         stop = min(start + height, len(rows))
         block = Matrix(
-            as_floats(values[start:stop]), rows.take(range(start, stop)), columns, stop / len(rows)
+            as_floats(values[start:stop]), rows.between(start, stop), columns, stop / len(rows)
         )
         check_finite(block)
         yield block
@@ -183,6 +201,17 @@ def row_blocks(values: Any, rows: Axis, columns: Axis) -> Iterator[Matrix]:
 def as_floats(values: Values) -> Values:
     """Single precision stays single; everything else becomes double."""
     return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+
+
+def by_rows(values: Values) -> Values:
+    """The same values, as CSR if they are sparse."""
+    return values if isinstance(values, np.ndarray) else values.tocsr()
+
+
+def stored_values(values: Values) -> Floats:
+    """All of a dense matrix, or the entries of a sparse one."""
+    stored: Floats = values if isinstance(values, np.ndarray) else values.data
+    return stored
 
 
 def dense(values: Values) -> Floats:
@@ -194,8 +223,8 @@ def dense(values: Values) -> Floats:
 def check_finite(matrix: Matrix) -> None:
     """Refuse infinity, naming its row and column."""
     values = matrix.values
-    stored = values if isinstance(values, np.ndarray) else values.data
-    if not (np.abs(stored) > LARGEST_VALUE).any():
+    ends = (f.reduce(stored_values(values), axis=None, initial=0) for f in (np.fmin, np.fmax))
+    if max(map(abs, ends)) <= LARGEST_VALUE:
         return
     rows, columns = (abs(values) > LARGEST_VALUE).nonzero()
     raise InputError(
@@ -204,6 +233,12 @@ def check_finite(matrix: Matrix) -> None:
         "infinite or too large. Correct it (the log of 0 is a common cause), or leave it empty.",
         "infinite_value",
     )
+
+
+def check_structure(values: Values) -> None:
+    """SciPy trusts the indices of a sparse matrix, and would write wherever they point."""
+    if hasattr(values, "check_format"):
+        values.check_format(full_check=True)
 
 
 def check_not_empty(source: Source, rows: int) -> None:

@@ -81,9 +81,9 @@ def open_matrix(path: Path, request: Request) -> Source:
         case "10x":
             return read_tenx(path)
         case "h5ad":
-            from pincom.datasets.formats.h5ad import read_h5ad
+            from pincom.datasets.formats.hdf5 import read_hdf5
 
-            return read_h5ad(path, request)
+            return read_hdf5(path, request)
         case "parquet":
             from pincom.datasets.formats.frames import read_parquet
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from pincom.arrays import Floats, Ints
 from pincom.datasets.labelled import Dataset
@@ -37,6 +36,8 @@ class TrainingData:
         """The dataset that was stored."""
         values = self.values
         if self.columns is not None:
+            from scipy import sparse
+
             shape = (len(self.ids), len(self.features))
             values = sparse.csr_matrix((values, self.columns, self.row_starts), shape=shape)
         return Dataset(values, self.ids, self.features, self.labels, self.groups, recipe=recipe)

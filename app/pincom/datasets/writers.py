@@ -1,9 +1,10 @@
 """Write a table of results block by block. Text stays text in every format."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from pincom.schemas.options import OutputFormat
 if TYPE_CHECKING:
     import pandas as pd
 
-# Text columns are lists or object arrays, with None for empty. Floats have NaN for empty.
+# Text columns are lists, or object arrays with None for empty. Floats have NaN for empty.
 Column = NDArray[Any] | Sequence[str]
 Block = Mapping[str, Column]
 
@@ -87,30 +88,42 @@ def _write_delimited(blocks: Iterator[Block], path: Path, separator: str) -> Non
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(separator.join(map(spreadsheet_text, first)) + "\n")
         for block in chain([first], blocks):
-            lines = map(separator.join, zip(*map(_fields, block.values()), strict=True))
+            columns = (_fields(column, _spreadsheet_texts, "") for column in block.values())
+            lines = map(separator.join, zip(*columns, strict=True))
             file.write("\n".join([*lines, ""]))
 
 
-def _fields(column: Column) -> list[str]:
-    if isinstance(column, np.ndarray) and _kind(column) == "f":
-        return _decimals(column)
-    cells = _listed(column)
+def _fields(column: Column, quote: Callable[[list[str]], list[str]], empty: str) -> list[str]:
+    """A column's cells as they are written. `quote` does that for text."""
+    if not isinstance(column, np.ndarray):
+        return quote(list(column))
+    if _kind(column) == "f":
+        return _decimals(column, empty)
     if _kind(column) == "b":
-        return ["true" if cell else "false" for cell in cells]
+        return ["true" if cell else "false" for cell in column.tolist()]
     if _kind(column) != "O":
-        return list(map(str, cells))
-    if isinstance(column, list) and not _NEEDS_CARE.search("\0" + "\0".join(cells)):
-        return cells
-    written = {cell: spreadsheet_text(cell or "") for cell in set(cells)}
+        return list(map(str, column.tolist()))
+    cells = column.tolist()
+    distinct = list(set(cells) - {None})
+    written = dict(zip([None, *distinct], [empty, *quote(distinct)], strict=True))
     return list(map(written.__getitem__, cells))
 
 
-def _decimals(values: Floats) -> list[str]:
+def _spreadsheet_texts(texts: list[str]) -> list[str]:
+    plain = not _NEEDS_CARE.search("\0" + "\0".join(texts))
+    return texts if plain else list(map(spreadsheet_text, texts))
+
+
+def _json_texts(texts: list[str]) -> list[str]:
+    return list(map(encode_basestring_ascii, texts))
+
+
+def _decimals(values: Floats, empty: str) -> list[str]:
     """Shares with eight decimals, made digit group by digit group: five times as fast as `repr`."""
     missing = np.isnan(values)
     shares = np.where(missing, 0.0, values)
     if ((shares < 0) | (shares > 1 + 1e-9)).any():
-        return ["" if cell is None else repr(cell) for cell in _listed(values)]
+        return [empty if cell is None else repr(cell) for cell in _listed(values)]
     units = np.rint(shares * 10**_DECIMALS).astype(np.int64)
     # Never rounded up, or a level just short of the precision asked would seem to reach it.
     units -= units / 10**_DECIMALS > shares
@@ -119,47 +132,52 @@ def _decimals(values: Floats) -> list[str]:
     parts["high"] = _DIGIT_GROUPS[units // 10_000 % 10_000]
     parts["low"] = _DIGIT_GROUPS[units % 10_000]
     texts = parts.view("U10")
-    texts[missing] = ""
+    texts[missing] = empty
     listed: list[str] = texts.tolist()
     return listed
+
+
+def _write_json_lines(blocks: Iterator[Block], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for block in blocks:
+            columns = [_fields(column, _json_texts, "null") for column in block.values()]
+            first, *others = (f"{name}:" for name in _json_texts(list(block)))
+            # One line's pieces, with a gap after each key, repeated and then filled by column.
+            line = ["{" + first, "", *chain(*((f",{key}", "") for key in others)), "}\n"]
+            pieces = line * len(columns[0])
+            for at, cells in enumerate(columns):
+                pieces[2 * at + 1 :: len(line)] = cells
+            file.write("".join(pieces))
 
 
 def _rows(block: Block) -> Iterator[tuple[Any, ...]]:
     return zip(*map(_listed, block.values()), strict=True)
 
 
-def _write_json_lines(blocks: Iterator[Block], path: Path) -> None:
-    encode = json.JSONEncoder(allow_nan=False).encode
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for block in blocks:
-            file.writelines(
-                encode(dict(zip(block, row, strict=True))) + "\n" for row in _rows(block)
-            )
-
-
 def _write_workbook(blocks: Iterator[Block], path: Path) -> None:
     from xlsxwriter import Workbook
 
     first = next(blocks)
-    plain = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with Workbook(str(path), plain | {"use_zip64": True}) as book:
+    with Workbook(str(path), {"constant_memory": True, "use_zip64": True}) as book:
         sheet = book.add_worksheet("predictions")
         # The text format keeps SEPT2 a gene even when its cell is edited later.
         text = book.add_format({"num_format": "@"})
-        # `write` would take "{=...}" for an array formula, whatever the options say.
-        sheet.add_write_handler(
-            str, lambda _, row, at, cell, *rest: sheet.write_string(row, at, cell, text)
-        )
+        # Each type by its own method, as `write` would take "{=...}" for a formula.
+        by_kind = {"O": partial(sheet.write_string, cell_format=text), "b": sheet.write_boolean}
+        writers = [by_kind.get(_kind(column), sheet.write_number) for column in first.values()]
         sheet.set_column(0, len(first) - 1, 16)
         sheet.freeze_panes(1, 1)
-        rows = chain([tuple(first)], chain.from_iterable(map(_rows, chain([first], blocks))))
-        for number, row in enumerate(rows):
+        for at, name in enumerate(first):
+            sheet.write_string(0, at, name, text)
+        for number, row in enumerate(chain.from_iterable(map(_rows, chain([first], blocks))), 1):
             if number == _SHEET_ROWS:
                 raise LimitError(
                     f"A worksheet holds {_SHEET_ROWS:,} rows, and the result has more. Write CSV "
                     "or Parquet."
                 )
-            sheet.write_row(number, 0, row)
+            for at, cell in enumerate(row):
+                if cell is not None:
+                    writers[at](number, at, cell)
 
 
 def _write_parquet(blocks: Iterator[Block], path: Path) -> None:

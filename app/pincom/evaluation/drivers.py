@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Floats, Ints, column_means
 from pincom.ensemble.rows import dense
 from pincom.learners.task import sample_rows
-from pincom.learners.views import column_means
 from pincom.schemas.evaluation import Driver
 from pincom.scoring.confidence import floored_logs
 from pincom.scoring.normalise import normalise
@@ -30,7 +29,7 @@ def find_drivers(scorer: Scorer, matrix: Any, rows: Ints, y: Ints) -> list[Drive
     values = normalise(scorer.normalisers, raw)
     centred = np.nan_to_num(values - column_means(values))
     spread = np.maximum(centred.std(axis=0), 1e-12)
-    raw = np.where(np.isnan(raw), column_means(raw), raw)
+    raw = np.where(np.isnan(raw), np.nan_to_num(column_means(raw)), raw)
     totals, drivers = raw.sum(axis=0), []
     for k in np.unique(y).tolist():
         own, others = np.flatnonzero(y == k), np.flatnonzero(y != k)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from pincom.arrays import Floats
+from pincom.arrays import Floats, column_means
 from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
 from pincom.datasets.files import InputFiles
-from pincom.datasets.id_maps import column_means
 from pincom.datasets.labelled import Dataset, read_labelled
 from pincom.datasets.stored import TrainingData
 from pincom.ensemble.classifier import PINComClassifier

@@ -12,7 +12,13 @@ import xlsxwriter
 from scipy import sparse
 from scipy.io import mmwrite
 
+from pincom.datasets import limits
+from pincom.datasets import matrix as matrices
+from pincom.datasets.files import InputFiles
+from pincom.datasets.formats import frames
+from pincom.datasets.inspection import inspect_files
 from pincom.errors import UnavailableError
+from pincom.schemas.options import LabelOptions
 from tests.datasets.inputs import contents, labelled, read, refused, write
 
 COUNTS = np.array([[0, 3, 1], [2, 0, 0], [5, 1, 0], [0, 0, 4]], dtype=np.float32)
@@ -49,6 +55,17 @@ def test_a_spreadsheet_error_is_not_a_missing_value(tmp_path):
         read(tmp_path / "book")
 
 
+def test_blank_rows_totals_and_numbers_typed_as_text_read_as_in_a_csv(tmp_path):
+    rows = [["id", "A", "B"], ["x", 1.5, "NA"], ["y", "2.5", 4]]
+    expected = (["x", "y"], ["A", "B"], [[1.5, None], [2.5, 4]])
+    assert contents(read(workbook(tmp_path / "plain", Data=rows))[1]) == expected
+    untidy = [*rows[:2], [], rows[2], ["Total", 4, 4]]
+    assert contents(read(workbook(tmp_path / "untidy", Data=untidy))[1]) == expected
+    for cell, code in ((True, "not_a_number"), (1e99, "infinite_value")):
+        with refused(code, "Line 5"):
+            read(workbook(tmp_path / "bad", Data=[*rows, ["z", 1.5, cell]]))
+
+
 def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_built(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book") as book:
         sheet = book.add_worksheet()
@@ -72,6 +89,17 @@ def test_parquet_takes_ids_from_a_column_or_the_index(tmp_path, indexed):
     _, matrix = read(tmp_path / "table")
     assert contents(matrix) == (["NA", "y"], ["A", "B"], [[1, 2], [None, 3.5]])
     assert matrix.rows.annotations == {"label": ["1", ""]}
+
+
+def test_parquet_that_is_too_large_to_hold_reads_the_same_by_blocks(tmp_path, monkeypatch):
+    frame = pd.DataFrame({"label": ["a", None] * 300, "A": np.arange(600) / 2}, range(1, 1200, 2))
+    frame.rename_axis("id").to_parquet(tmp_path / "table")
+    whole = read(tmp_path / "table")[1]
+    monkeypatch.setattr(frames, "_HELD_VALUES", 0)
+    monkeypatch.setattr(matrices, "_BLOCK_ROWS", 100)
+    source, matrix = read(tmp_path / "table")
+    assert len(list(source.blocks())) > 1
+    assert (contents(matrix), matrix.rows) == (contents(whole), whole.rows)
 
 
 def test_infinity_in_parquet_is_refused_by_row_and_column(tmp_path):
@@ -106,8 +134,25 @@ def test_h5ad_values_stay_sparse_or_dense_as_stored(tmp_path, stored):
     assert dataset.labels == ["T", "B", "", "T"]
 
 
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_h5ad_blocks_are_sized_by_stored_values_and_make_up_the_whole(
+    tmp_path, monkeypatch, stored
+):
+    monkeypatch.setattr(matrices, "_BLOCK_VALUES", 3)
+    blocks = list(read(cells_file(tmp_path / "a.h5ad", stored(COUNTS)))[0].blocks())
+    assert len(blocks) == (4 if stored is np.asarray else 2)
+    assert [row for block in blocks for row in contents(block)[2]] == COUNTS.tolist()
+
+
+def test_an_inspection_that_finds_labels_shows_the_values_of_training(tmp_path):
+    files = InputFiles(cells_file(tmp_path / "a.h5ad", COUNTS - 1, raw=COUNTS))
+    assert inspect_files(files, LabelOptions()).layer == "X"
+    found = inspect_files(files, LabelOptions(label_column="type"))
+    assert (found.layer, found.preview) == ("raw", COUNTS.tolist())
+
+
 @pytest.mark.parametrize("name", ["raw", "counts"])
-def test_training_passes_over_a_scaled_x_and_inspection_does_not(tmp_path, name):
+def test_training_passes_over_a_scaled_x_unless_it_is_asked_for(tmp_path, name):
     scaled = COUNTS - COUNTS.mean(axis=0)
     path = cells_file(tmp_path / "a.h5ad", scaled, **{name: COUNTS})
     dataset = labelled(tmp_path, path, label_column="type")
@@ -203,6 +248,44 @@ def test_a_damaged_10x_matrix_is_refused(tenx, entries, code):
     write(tenx, banner + entries, "GSM1_matrix.mtx.gz")
     with refused(code):
         read(tenx)
+
+
+def test_the_limit_on_rows_does_not_count_the_entries_of_a_10x_matrix(tenx, monkeypatch):
+    banner = "%%MatrixMarket matrix coordinate integer general\n3 2 40000\n"
+    write(tenx, banner + "1 1 1\n" * 40_000, "GSM1_matrix.mtx.gz")
+    monkeypatch.setattr(limits, "MAX_ROWS", 30_000)
+    assert read(tenx)[1].values.sum() == 40_000
+
+
+def run_file(path, group, indices=(0, 2, 1), **features):
+    with h5py.File(path, "w") as file:
+        arrays = {"data": [5, 9, 7], "indices": indices, "indptr": [0, 2, 3]}
+        for name, cells in (arrays | features | {"barcodes": [b"AAA-1", b"CCC-1"]}).items():
+            file[f"{group}/{name}"] = np.array(cells)
+    return path
+
+
+def test_cell_rangers_h5_reads_as_its_folder_does(tenx):
+    features = {
+        "features/id": [b"E1", b"E2", b"CD3"],
+        "features/name": [b"TBCE", b"TBCE", b"CD3"],
+        "features/feature_type": [b"Gene Expression", b"Gene Expression", b"Antibody Capture"],
+    }
+    matrix, expected = read(run_file(tenx.parent / "h5", "matrix", **features))[1], read(tenx)[1]
+    assert (contents(matrix), matrix.rows) == (contents(expected), expected.rows)
+
+
+def test_an_h5_of_cell_ranger_2_is_read_and_checked(tmp_path):
+    genes = {"genes": [b"E1", b"E2", b"E3"], "gene_names": [b"A", b"B", b"C"]}
+    matrix = read(run_file(tmp_path / "h5", "GRCh38", **genes))[1]
+    assert contents(matrix)[2] == [[5, 0], [0, 7], [9, 0]]
+    assert matrix.rows.annotations == {"symbol": ["A", "B", "C"]}
+    with refused("damaged_file"):
+        read(run_file(tmp_path / "outside", "GRCh38", (0, 10**8, 1), **genes))
+    with h5py.File(tmp_path / "other", "w") as file:
+        file["weights"] = [1]
+    with refused("unknown_format", "'weights'"):
+        read(tmp_path / "other")
 
 
 def test_a_large_10x_matrix_reads_as_scipy_wrote_it(tmp_path):

@@ -1,6 +1,8 @@
 """pandas DataFrames, and Parquet files, which are read as a series of them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,45 +20,69 @@ from pincom.datasets.matrix import Axis, Matrix, Source, block_height, check_fin
 from pincom.datasets.roles import Request, assign_roles, find_name, names_ids
 from pincom.errors import InputError
 
+_HELD_VALUES = 2**24
+_LEAST_BATCH_ROWS = 256
 _STAND_INS = {"f": "0.5", "i": "1", "u": "1"}
 
 
 def column_texts(column: "pd.Series[Any] | pd.Index[Any]") -> list[str]:
     """A column as text, with whole numbers written as such and nothing for a missing value."""
-    missing = np.asarray(column.isna()).tolist()
-    return [
-        "" if gap else cell_text(value).strip()
-        for value, gap in zip(column.tolist(), missing, strict=True)
-    ]
+    if pd.api.types.infer_dtype(column, skipna=False) == "string" and not column.hasnans:
+        return list(map(str.strip, column.tolist()))
+    codes, distinct = column.factorize()
+    # The code of a missing value is -1.
+    texts = [cell_text(value).strip() for value in distinct.tolist()] + [""]
+    listed: list[str] = np.array(texts, dtype=object)[codes].tolist()
+    return listed
 
 
 def read_frame(frame: pd.DataFrame, request: Request) -> Source:
     """Open a DataFrame. Its index holds the ids, unless that merely counts the rows."""
-    height = block_height(frame.shape[1])
+    return _held("DataFrame", frame, request)
 
-    def parts() -> Iterator[pd.DataFrame]:
+
+def _held(format: str, frame: pd.DataFrame, request: Request) -> Source:
+    def parts(height: int) -> Iterator[pd.DataFrame]:
         return (frame.iloc[start : start + height] for start in range(0, len(frame), height))
 
-    return _source("DataFrame", frame.iloc[:SAMPLE_ROWS], parts, len(frame), request)
+    return _source(format, frame.iloc[:SAMPLE_ROWS], parts, len(frame), request)
 
 
 def read_parquet(path: Path, request: Request) -> Source:
-    """Open a Parquet file."""
+    """Open a Parquet file. Every read costs time for each column, so a small one is read once."""
     with library_reading("Parquet"), parquet.ParquetFile(path) as file:
-        height, width = file.metadata.num_rows, file.metadata.num_columns
+        metadata = file.metadata
+        height, width = metadata.num_rows, metadata.num_columns
         limits.check_shape(height, width)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        groups = map(metadata.row_group, range(file.num_row_groups))
         limits.check_limit(
             sum(g.total_byte_size for g in groups), limits.MAX_BYTES, "bytes after decompression"
         )
-        empty = file.schema_arrow.empty_table().to_pandas()
+        if height * width <= _HELD_VALUES:
+            return _held("Parquet", file.read().to_pandas(), request)
+        ids = _range_of_ids(file.schema_arrow.pandas_metadata or {}, height)
 
-    def parts() -> Iterator[pd.DataFrame]:
-        with library_reading("Parquet"), parquet.ParquetFile(path, pre_buffer=False) as file:
-            for batch in file.iter_batches(max(block_height(width), 256)):
-                yield batch.to_pandas()
+    def parts(rows: int) -> Iterator[pd.DataFrame]:
+        with (
+            library_reading("Parquet"),
+            parquet.ParquetFile(path, metadata=metadata, pre_buffer=False) as file,
+        ):
+            before = 0
+            for batch in file.iter_batches(max(rows, _LEAST_BATCH_ROWS)):
+                frame = batch.to_pandas()
+                yield frame if ids is None else frame.set_axis(ids[before : before + len(frame)])
+                before += len(frame)
 
-    return _source("Parquet", next(parts(), empty).iloc[:SAMPLE_ROWS], parts, height, request)
+    return _source("Parquet", next(parts(SAMPLE_ROWS)).iloc[:SAMPLE_ROWS], parts, height, request)
+
+
+def _range_of_ids(description: dict[str, Any], height: int) -> "pd.Index[int] | None":
+    """pandas stores evenly spaced ids as their ends alone, and Arrow drops those from a batch."""
+    for index in description.get("index_columns", ()):
+        if isinstance(index, dict):
+            ids = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            return ids if len(ids) == height else None
+    return None
 
 
 def parquet_texts(path: Path) -> dict[str, list[str]]:
@@ -71,12 +97,14 @@ def parquet_texts(path: Path) -> dict[str, list[str]]:
 def _source(
     format: str,
     head: pd.DataFrame,
-    parts: Callable[[], Iterator[pd.DataFrame]],
+    parts: Callable[[int], Iterator[pd.DataFrame]],
     height: int,
     request: Request,
 ) -> Source:
     indexed = not (isinstance(head.index, pd.RangeIndex) and head.index.name is None)
-    names = [cell_text(head.index.name)] * indexed + [cell_text(n).strip() for n in head.columns]
+    names = [cell_text(head.index.name)] * indexed + [
+        cell_text(n).strip() for n in head.columns.tolist()
+    ]
     if not names:
         raise InputError("The table has no columns. Export it again.", "empty_file")
     limits.check_shape(height, len(names))
@@ -99,23 +127,27 @@ def _source(
     columns = Axis([names[at] for at in roles.number_at])
     grid = Grid(roles, columns, ".", MISSING_WORDS, frozenset(), frozenset())
 
-    def blocks() -> Iterator[Matrix]:
+    def blocks(rows: int = block_height(len(names))) -> Iterator[Matrix]:
         before = 0
-        for frame in parts():
-            values = _numbers(frame.iloc[:, [at - indexed for at in roles.number_at]], before)
+        for frame in parts(rows):
+            values = _numbers(frame, [at - indexed for at in roles.number_at], before)
             by_row = zip(*(texts(frame, at) for at in grid.text_positions), strict=True)
-            cells = [cell for row in by_row for cell in row]
+            cells = list(chain.from_iterable(by_row))
             block = grid.block(values, cells, before, (before + len(frame)) / max(height, 1))
             check_finite(block)
             before += len(frame)
             yield block
 
-    return Source(format, columns, blocks, roles.notes)
+    source = Source(format, columns, blocks, roles.notes)
+    if height and height * len(names) <= min(_HELD_VALUES, limits.MAX_HELD_VALUES):
+        return replace(source, at_once=lambda: next(blocks(height)))
+    return source
 
 
-def _numbers(frame: pd.DataFrame, before: int) -> Floats:
+def _numbers(frame: pd.DataFrame, positions: list[int], before: int) -> Floats:
+    frame = frame if len(positions) == frame.shape[1] else frame.iloc[:, positions]
     if all(dtype.kind in "fiu" for dtype in frame.dtypes):
-        return np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
     values = np.empty(frame.shape)
     for at, name in enumerate(frame.columns):
         cells = column_texts(frame.iloc[:, at])

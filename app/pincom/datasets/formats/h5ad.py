@@ -4,6 +4,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,32 @@ import numpy as np
 import pandas as pd
 
 from pincom.datasets import limits
-from pincom.datasets.files import library_reading
+from pincom.datasets.files import library_reading, missing_h5_package
 from pincom.datasets.formats.frames import column_texts
-from pincom.datasets.matrix import Axis, Matrix, Source, dense, row_blocks
+from pincom.datasets.matrix import (
+    Axis,
+    Matrix,
+    Source,
+    as_floats,
+    by_rows,
+    check_finite,
+    check_structure,
+    dense,
+    fits_densely,
+    row_blocks,
+)
 from pincom.datasets.roles import Request, find_name
-from pincom.errors import InputError, UnavailableError
+from pincom.errors import InputError
 from pincom.scoring.align import list_some
 
 try:
     import anndata
     import h5py
 except ImportError as error:
-    raise UnavailableError(
-        'Reading h5ad needs the anndata package. Install it with: pip install "anndata>=0.12"',
-        "missing_package",
-    ) from error
+    raise missing_h5_package() from error
 
 _PROBED_ROWS = 64
+_MOST_CATEGORIES = 500
 # For each layer, its values (which slice by rows) and the table of its genes.
 _Layers = Mapping[str, tuple[Any, pd.DataFrame]]
 
@@ -42,12 +52,11 @@ def read_anndata(data: Any, request: Request) -> Source:
     )
 
 
-def read_h5ad(path: Path, request: Request) -> Source:
-    """Open an h5ad file. It is closed when the source is dropped."""
+def read_h5ad(file: Any, request: Request) -> Source:
+    """Read from an open h5ad file."""
     with _reading():
-        file = _open_checked(path)
         if _is_old(file):
-            return read_anndata(anndata.read_h5ad(path), request)
+            return read_anndata(anndata.read_h5ad(file.filename), request)
         var = anndata.io.read_elem(file["var"])
         stored = {"X": file.get("X"), **file.get("layers", {})}
         layers = {name: (_on_disk(item), var) for name, item in stored.items() if item is not None}
@@ -99,35 +108,6 @@ def _is_old(file: Any) -> bool:
     return isinstance(file["obs"], h5py.Dataset) or "encoding-type" not in file.attrs
 
 
-def _open_checked(path: Path) -> Any:
-    """Open the file unless it points at other files or declares more than the limits."""
-    file = h5py.File(path)
-    links: list[tuple[str, Any]] = []
-    file.visititems_links(lambda name, link: links.append((name, link)))
-    declared = 0
-    for name, link in links:
-        item: Any = file[name] if isinstance(link, h5py.HardLink) else None
-        is_data = isinstance(item, h5py.Dataset)
-        if item is None or (is_data and (item.external or item.is_virtual)):
-            raise InputError(
-                f"The element {name!r} is a link, and links are not followed. Write the file "
-                "again with AnnData.write_h5ad.",
-                "linked_data",
-            )
-        if is_data and item.shape:
-            declared += item.nbytes
-            if name.partition("/")[0] in ("obs", "var"):
-                limits.check_shape(item.shape[0], 0)
-    limits.check_expansion(declared, path.stat().st_size, limits.MAX_BYTES)
-    if "obs" not in file or "var" not in file:
-        raise InputError(
-            "This HDF5 file is not an h5ad. Convert it with scanpy, or for Cell Ranger's output "
-            "give the folder of matrix.mtx.gz.",
-            "unknown_format",
-        )
-    return file
-
-
 def _on_disk(item: Any) -> Any:
     return item if isinstance(item, h5py.Dataset) else anndata.io.sparse_dataset(item)
 
@@ -154,33 +134,57 @@ def _source(obs: pd.DataFrame, layers: _Layers, request: Request) -> Source:
             "damaged_file",
         )
     id_column = request.options.id_column
-    if request.features:
-        # Prediction has no use for the other columns, and as text they outweigh a block of values.
-        wanted = request.text_names | {(id_column or "id").casefold()}
-        obs = obs[[name for name in obs if str(name).casefold() in wanted]]
-    rows, columns = _axis(obs, id_column), _axis(var)
+    named = request.text_names | {(id_column or "id").casefold()}
+    # As text the other columns outweigh a block of values, and prediction has no use for them.
+    kept = [
+        name
+        for name, column in obs.items()
+        if str(name).casefold() in named or not (request.features or _is_measured(column))
+    ]
+    rows, columns = _axis(obs[kept], id_column), _axis(var)
+    source = _over(values, rows, columns)
+    return replace(source, notes=note, layer=layer, layers=tuple(layers))
+
+
+def _over(values: Any, rows: Axis, columns: Axis) -> Source:
+    layout = getattr(values, "format", "dense")
 
     def blocks() -> Iterator[Matrix]:
         with library_reading("h5ad"):
-            for block in row_blocks(_by_rows(values), rows, columns):
-                _check_structure(block.values)
+            sliced = _loaded(values) if layout == "csc" else values
+            for block in row_blocks(sliced, _stored(values), rows, columns):
+                check_structure(block.values)
                 yield block
 
-    return Source("AnnData", columns, blocks, note, layer=layer, layers=tuple(layers))
+    def at_once() -> Matrix:
+        with library_reading("h5ad"):
+            matrix = Matrix(as_floats(_loaded(values)), rows, columns)
+        check_finite(matrix)
+        return matrix
+
+    fits = layout != "dense" or fits_densely(*values.shape)
+    return Source("AnnData", columns, blocks, at_once=at_once if fits else None)
 
 
-def _by_rows(values: Any) -> Any:
-    if getattr(values, "format", "csr") == "csr":
-        return values
-    in_memory = values.to_memory() if hasattr(values, "to_memory") else values
-    _check_structure(in_memory)
-    return in_memory.tocsr()
+def _is_measured(column: "pd.Series[Any]") -> bool:
+    """Whether a column holds too many fractions to be classes or groups."""
+    fractions = column[column % 1 > 0] if column.dtype.kind == "f" else column[:0]
+    return fractions.nunique() > _MOST_CATEGORIES
 
 
-def _check_structure(values: Any) -> None:
-    # SciPy trusts the indices of a sparse matrix, and would write wherever they point.
-    if hasattr(values, "check_format"):
-        values.check_format(full_check=True)
+def _stored(values: Any) -> int:
+    return int(values.group["data"].size if hasattr(values, "group") else values.size)
+
+
+def _loaded(values: Any) -> Any:
+    """All of a layer, in memory."""
+    if isinstance(values, h5py.Dataset):
+        return values[:]
+    if hasattr(values, "to_memory"):
+        limits.check_held(_stored(values))
+        values = values.to_memory()
+    check_structure(values)
+    return by_rows(values)
 
 
 def _has_negatives(values: Any) -> bool:
@@ -188,7 +192,7 @@ def _has_negatives(values: Any) -> bool:
         part = values[:, :_PROBED_ROWS]
     else:
         part = values[:_PROBED_ROWS]
-    _check_structure(part)
+    check_structure(part)
     return bool((np.asarray(dense(part)) < 0).any())
 
 

@@ -1,22 +1,21 @@
 """Cell Ranger's Matrix Market output: three files in a folder or in a zip."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pincom.arrays import LARGEST_VALUE, Floats
+from pincom.arrays import Floats
 from pincom.datasets import limits
 from pincom.datasets.cells import bad_number, parse_numbers
 from pincom.datasets.files import is_zip, zip_members
 from pincom.datasets.header import check_width
-from pincom.datasets.matrix import Axis, Matrix, Source
+from pincom.datasets.matrix import Axis, Matrix, Source, Values
+from pincom.datasets.text.ahead import parsed_ahead
 from pincom.datasets.text.lines import Chunk, Record, TextFile
-from pincom.datasets.text.table import COMPILED_FROM_BYTES
 from pincom.errors import InputError
 from pincom.scoring.align import list_some
 
@@ -36,19 +35,25 @@ def read_tenx(path: Path) -> Source:
     barcodes = [text.split("\t")[0].strip() for _, text in barcode_file.lines() if text.strip()]
     limits.check_shape(len(features), len(barcodes))
     values = _read_values(matrix_file, len(features), len(barcodes))
+    return genes_by_cells("10x Matrix Market", values, features, barcodes)
+
+
+def genes_by_cells(
+    format: str, values: Values, features: Sequence[Sequence[str]], barcodes: list[str]
+) -> Source:
+    """The genes of a run. A feature has an id and may have a symbol, and then a type."""
     rows = Axis(
         [fields[0].strip() for fields in features],
         {"symbol": [fields[:2][-1].strip() for fields in features]},
     )
-    genes = [at for at, fields in enumerate(features) if fields[2:3] in ([], [_GENES])]
+    genes = [at for at, fields in enumerate(features) if len(fields) < 3 or fields[2] == _GENES]
     notes = []
     if 0 < len(genes) < len(features):
         notes.append(
             f"{len(features) - len(genes):,} features that are not {_GENES} were left out."
         )
         values, rows = values[genes], rows.take(genes)
-    matrix = Matrix(values, rows, Axis(barcodes))
-    return Source.of("10x Matrix Market", matrix, notes)
+    return Source.of(format, Matrix(values, rows, Axis(barcodes)), notes)
 
 
 def _three_files(path: Path) -> tuple[TextFile, TextFile, TextFile]:
@@ -83,35 +88,41 @@ def _three_files(path: Path) -> tuple[TextFile, TextFile, TextFile]:
     return files[matrices[0]], companion("features", "genes"), companion("barcodes")
 
 
-def _read_values(file: TextFile, features: int, barcodes: int) -> Any:
+def _read_values(file: TextFile, features: int, barcodes: int) -> Values:
     # SciPy's mmread ends the whole process on a file that is cut short within its last line.
     from scipy import sparse
 
     first_line, declared = _read_header(file, features, barcodes)
-    places = [np.empty((0, 2), dtype=np.int32)]
-    values: list[Floats] = [np.empty(0)]
+    # A line is one entry, not one row of the matrix.
+    chunks = replace(file, most_lines=first_line + limits.MAX_HELD_VALUES).chunks(first_line)
+    places, values = np.empty((2, declared), dtype=np.int32), np.empty(declared)
     held = 0
-    for chunk in file.chunks(first_line):
-        entries = _read_entries(chunk)
-        place = entries[:, :2] - 1
-        if not ((place >= 0) & (place < (features, barcodes)) & (place == np.rint(place))).all():
-            raise InputError(
-                f"An entry from line {chunk.line} on lies outside the matrix, whose rows and "
-                "columns count from 1. Export it again.",
-                "damaged_file",
-            )
-        places.append(place.astype(np.int32))
-        values.append(entries[:, 2].copy())
-        if (held := held + len(entries)) > declared:
+    for chunk, parsed in parsed_ahead(chunks, " ", ".", np.zeros(len(_FIELDS), dtype=bool)):
+        entries = parsed[0] if parsed else _read_entries(chunk)
+        above, held = held, held + len(entries)
+        if held > declared:
             break
+        for side, size in enumerate((features, barcodes)):
+            places[side, above:held] = _positions(entries[:, side], size, chunk.line)
+        values[above:held] = entries[:, 2]
     if held != declared:
         raise InputError(
             f"The matrix does not have the {declared:,} entries that it declares. Fetch it again.",
             "wrong_count",
         )
-    return sparse.csr_matrix(
-        (np.concatenate(values), np.concatenate(places).T), (features, barcodes)
-    )
+    # By columns, as the file is, so that turning it to have the cells in rows costs nothing.
+    return sparse.csc_matrix((values, places), (features, barcodes))
+
+
+def _positions(written: Floats, size: int, line: int) -> Floats:
+    positions = written - 1
+    if not ((positions >= 0) & (positions < size) & (positions == np.rint(positions))).all():
+        raise InputError(
+            f"An entry from line {line} on lies outside the matrix, whose rows and columns count "
+            "from 1. Export it again.",
+            "damaged_file",
+        )
+    return positions
 
 
 def _read_header(file: TextFile, features: int, barcodes: int) -> tuple[int, int]:
@@ -131,17 +142,12 @@ def _read_header(file: TextFile, features: int, barcodes: int) -> tuple[int, int
             f"{barcodes:,} barcodes. Use three files of the same run, without header lines.",
             "wrong_count",
         )
-    limits.check_limit(counts[2], limits.MAX_HELD_VALUES, "values to hold at once")
+    limits.check_held(counts[2])
     return number + 1, counts[2]
 
 
 def _read_entries(chunk: Chunk) -> Floats:
     """Row, column and value of each line."""
-    if len(chunk.data) >= COMPILED_FROM_BYTES:
-        from pincom.datasets.text.kernel import parse_lines
-
-        if parsed := parse_lines(chunk.data, " ", ".", np.zeros(3, dtype=bool), LARGEST_VALUE):
-            return parsed[0]
     entries = []
     for number, text in chunk.lines():
         if cells := text.split():

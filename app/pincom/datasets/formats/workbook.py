@@ -2,17 +2,20 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
+from pincom.arrays import LARGEST_VALUE, Floats
 from pincom.datasets import limits
-from pincom.datasets.cells import cell_text
+from pincom.datasets.cells import cell_text, parse_numbers
 from pincom.datasets.files import library_reading, zip_members
 from pincom.datasets.formats.delimited import recognise_dialect
+from pincom.datasets.grid import Grid
 from pincom.datasets.header import find_header, sample_records
 from pincom.datasets.matrix import Matrix, Source, block_height
 from pincom.datasets.roles import Request, find_name
@@ -20,8 +23,11 @@ from pincom.datasets.text.lines import Record
 from pincom.errors import InputError, LimitError
 from pincom.scoring.align import list_some
 
-_FAR_COLUMN = re.compile(rb"""\sr=["']([A-Z]{2,6})\d""")
-_FAR_ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{4,12})["']""")
+# Starting with a literal, and looking behind only then, lets the search skip ahead.
+_FAR_COLUMN = re.compile(rb"""r=(?<=\sr=)["']([A-Z]{2,6})\d""")
+_FAR_ROW = re.compile(rb"""r=(?<=\sr=)["'][A-Z]*+(\d{4,12})["']""")
+
+_Row = tuple[int, Sequence[object]]
 
 
 def read_workbook(path: Path, request: Request) -> Source:
@@ -32,12 +38,12 @@ def read_workbook(path: Path, request: Request) -> Source:
     grid.notes.extend(notes)
 
     def blocks() -> Iterator[Matrix]:
-        rows = (record for record in sheet_records(sheet) if record.line >= header.first_line)
+        rows = islice(_rows(sheet), header.first_line - 1, None)
         before = 0
         while some := list(islice(rows, block_height(8 * len(header.names)))):
-            values, texts = grid.parse(some)
+            values, texts = _typed(some, grid) or grid.parse(_records(some))
             if len(values):
-                yield grid.block(values, texts, before, min(some[-1].line / sheet.height, 1))
+                yield grid.block(values, texts, before, min(some[-1][0] / sheet.height, 1))
             before += len(values)
 
     return Source("Excel workbook", grid.columns, blocks, grid.notes)
@@ -66,14 +72,37 @@ def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]
 
 def sheet_records(sheet: CalamineSheet) -> Iterator[Record]:
     """The rows that hold anything, as text, under their numbers in the spreadsheet."""
-    if not sheet.height:
-        return
+    return _records(_rows(sheet))
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[_Row]:
     # An error such as #DIV/0! would otherwise arrive as an empty cell, and pass for missing.
-    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    for number, row in enumerate(rows, 1):
-        cells = [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
+    return enumerate(sheet.iter_rows(preserve_errors=True) if sheet.height else (), 1)
+
+
+def _text(cell: object) -> str:
+    return cell.value if isinstance(cell, CellError) else cell_text(cell)
+
+
+def _records(rows: Iterable[_Row]) -> Iterator[Record]:
+    for number, row in rows:
+        cells = list(map(_text, row))
         if any(map(str.strip, cells)):
             yield Record(number, cells)
+
+
+def _typed(rows: Sequence[_Row], grid: Grid) -> tuple[Floats, list[str]] | None:
+    """As `grid.parse`, without turning the numbers into text and back; None for unusual rows."""
+    cells = np.array([row for _, row in rows], dtype=object)
+    texts = list(map(_text, cells[:, grid.text_positions].flat))
+    numbers = cells.take(grid.roles.number_at, axis=1)
+    others = np.frompyfunc(type, 1, 1)(numbers) != float  # noqa: E721
+    parsed = parse_numbers(list(map(_text, numbers[others])), grid.decimal, grid.missing)
+    if isinstance(parsed, int) or others.all(axis=1).any() or not grid.ordinary(texts):
+        return None
+    numbers[others] = parsed
+    values = numbers.astype(np.float64)
+    return None if (np.abs(values) > LARGEST_VALUE).any() else (values, texts)
 
 
 def _check_size(path: Path) -> None:

@@ -2,16 +2,15 @@
 module reads those lines and words the complaint.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numpy.typing import NDArray
 
 from pincom.arrays import Bools, Floats
 from pincom.datasets.text.lines import count_lines
-from pincom.scoring.jit import Flags, Function, WritableMatrix, kernel
+from pincom.scoring.jit import Flags, WritableMatrix, kernel, step
 
 _Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 _WritableBytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C")]
@@ -22,9 +21,6 @@ _DECLINED = -1
 # Exact in double precision, so a number of up to 15 digits is rounded as `float` rounds it.
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 _FULL_MANTISSA = 10**17
-# Without reference counting, which would otherwise be half of the time.
-_STEP_OPTIONS: dict[str, Any] = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
-_step: Callable[[Function], Function] = njit(**_STEP_OPTIONS)
 
 
 def parse_lines(
@@ -50,13 +46,13 @@ def parse_lines(
     return values[:rows], text[:text_size].tobytes().decode().split("\n")[:-1]
 
 
-@_step
+@step
 def _byte(data: _Bytes, at: int) -> int:
     # An unsigned index spares the test for a negative one.
     return np.int64(data[np.uint64(at)])  # type: ignore[return-value]
 
 
-@_step
+@step
 def _missing_word(data: _Bytes, at: int) -> int:
     """Where `NA`, `NaN` or `null` ends, if one starts here, else `at`."""
     if _byte(data, at) | _LOWER_CASE_BIT != _LOWER_N:
@@ -73,7 +69,7 @@ def _missing_word(data: _Bytes, at: int) -> int:
     return at
 
 
-@_step
+@step
 def _exponent(data: _Bytes, at: int) -> tuple[int, int]:
     """The signed whole number that starts here, and where it ends."""
     sign = -1 if _byte(data, at) == _MINUS else 1
@@ -86,7 +82,7 @@ def _exponent(data: _Bytes, at: int) -> tuple[int, int]:
     return sign * power, at if at > start and power < 250 else _DECLINED
 
 
-@_step
+@step
 def _number(data: _Bytes, at: int, decimal: int) -> tuple[float, int]:
     """The number that starts here and where it ends; NaN for an empty or a missing one."""
     start = at
@@ -143,6 +139,15 @@ def _parse(
             return _DECLINED, 0
         column = content = 0
         for field in range(width):
+            ending = separator if field < width - 1 else _NEWLINE
+            # Most fields are a bare number, and a path of their own saves a quarter of the time.
+            if not is_text[np.uint64(field)] and _QUOTE < _byte(data, at) != separator:
+                value, at = _number(data, at, point)
+                if at == _DECLINED or abs(value) > largest or _byte(data, at) != ending:
+                    return _DECLINED, 0
+                values[np.uint64(row), np.uint64(column)] = value
+                column, content, at = column + 1, 1, at + 1
+                continue
             while _byte(data, at) == _SPACE and separator != _SPACE:
                 at += 1
             quoted = _byte(data, at) == _QUOTE
@@ -169,7 +174,7 @@ def _parse(
                 at += 1
             elif at == start and separator == _SPACE:
                 return _DECLINED, 0
-            if _byte(data, at) != (separator if field < width - 1 else _NEWLINE):
+            if _byte(data, at) != ending:
                 return _DECLINED, 0
             at += 1
         if not content:

@@ -46,18 +46,22 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class TextFile:
-    """UTF-8 text in a file or in a member of a zip, which can be read again and again."""
+    """UTF-8 text in a file or in a member of a zip, which can be read again and again.
+
+    `limit` is in bytes. It and `most_lines` replace the limits of a table where they are given.
+    """
 
     path: Path
     member: str | None = None
     limit: int = 0
+    most_lines: int = 0
 
     def chunks(self, first_line: int = 1) -> Iterator[Chunk]:
         """The file from one line on, with every kind of line end made a line feed."""
         line = 1
         for data, share_read in self._whole_lines():
             count = count_lines(data)
-            limits.check_limit(line + count - 1, limits.MAX_ROWS, "rows")
+            limits.check_limit(line + count - 1, self.most_lines or limits.MAX_ROWS, "rows")
             if line + count > first_line and not data.isspace():
                 skipped = max(first_line - line, 0)
                 yield Chunk(line + skipped, data.split(b"\n", skipped)[-1], share_read)
@@ -80,7 +84,8 @@ class TextFile:
             pending = stream.read(FIRST_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
             while True:
                 # The last byte may be the first half of a Windows line end, so it waits.
-                end = max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, -1)) + 1
+                feed = pending.rfind(b"\n")
+                end = max(feed, pending.rfind(b"\r", feed + 1, -1)) + 1
                 if end := _outside_quotes(pending, end):
                     yield _with_line_feeds(pending[:end]), stream.share_read
                 rest = pending[end:]
@@ -93,19 +98,29 @@ class TextFile:
 
 
 def count_lines(data: bytes) -> int:
+    return _count(data, "\n")
+
+
+def _count(data: bytes, mark: str, end: int | None = None) -> int:
     """As `bytes.count`, but several times as fast."""
-    return int(np.count_nonzero(np.frombuffer(data, dtype=np.uint8) == ord("\n")))
+    return int(np.count_nonzero(np.frombuffer(data, dtype=np.uint8)[:end] == ord(mark)))
 
 
 def _with_line_feeds(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    if b"\r" not in data:
+        return data
+    # Where all line ends are Windows', deleting one byte is far quicker than replacing two.
+    codes = np.frombuffer(data, dtype=np.uint8)
+    if (codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip") == ord("\n")).all():
+        return data.replace(b"\r", b"")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _outside_quotes(data: bytes, end: int) -> int:
     """Move a cut back a few lines where it would split a quoted field that holds a line break."""
     if b'"' not in data:
         return end
-    cut, quotes = end, data.count(b'"', 0, end)
+    cut, quotes = end, _count(data, '"', end)
     for _ in range(_QUOTED_LINES):
         if quotes % 2 == 0:
             # At 0 the caller reads on, which is hopeless if the quote was a stray one.
