@@ -25,8 +25,12 @@ def percent(share):
     return f"{math.floor(share * 1000) / 10:.1f}%"
 
 
+def rows_expected(rows):
+    return f"{rows:.{int(rows < 9.95)}f}"
+
+
 def errors(summary):
-    return f"{summary['accepted'] - summary['estimated_correct']:.1f}"
+    return rows_expected(summary["accepted"] - summary["estimated_correct"])
 
 
 def test_the_slider_shows_what_a_batch_at_that_precision_reports(visitor, site):
@@ -64,10 +68,14 @@ def test_a_model_with_unlabelled_rows_shows_its_lower_bound_too(visitor, site):
     visitor.classify(BATCH, "partly")
     visitor.slider.fill("80")
     tile = visitor.tile("Estimated precision")
-    expect(tile).to_contain_text(f"{percent(summary['estimated_precision'])}if the row belongs")
+    expect(tile).to_contain_text(percent(summary["estimated_precision"]))
     expect(tile).to_contain_text(f"at least {percent(summary['precision_lower_bound'])}")
     most = summary["accepted"] * (1 - summary["precision_lower_bound"])
-    expect(visitor.tile("Expected errors")).to_contain_text(f"at most {most:.1f}")
+    expect(visitor.tile("Expected errors")).to_contain_text(f"at most {rows_expected(most)}")
+    assert {row[0]: row[3:] for row in visitor.cells("By class")} == {
+        name: [percent(one["estimated_precision"]), percent(one["precision_lower_bound"])]
+        for name, one in summary["by_class"].items()
+    }
 
 
 def test_a_precision_out_of_reach_is_explained_and_the_highest_in_reach_offered(visitor, site):
@@ -130,8 +138,8 @@ def test_a_row_opens_to_its_members_and_the_reason_it_was_withheld(visitor, site
     level = percent(float(row["precision_level"]))
     expect(dialog).to_contain_text(f"a precision of {level}, and you asked for 90%")
     assert visitor.cells("Members") == [
-        [name, row[f"class_{name}"], "", f"{float(row[f'pin_{name}']):.3f}"]
-        for name in tables.QUICK["members"].split(",")
+        [words + name, row[f"class_{name}"], "", f"{float(row[f'pin_{name}']):.3f}"]
+        for name, words in {"cb": "Concept vectors", "nb": "Naive Bayes"}.items()
     ]
     visitor.button("Close").click()
     visitor.field("searchbox", "Search").fill("blank")
@@ -143,7 +151,7 @@ def test_the_download_is_the_batch_at_the_slider_s_precision(visitor, site):
     visitor.classify(BATCH)
     visitor.slider.fill("85")
     visitor.field("switch", "Within every class").check()
-    visitor.field("checkbox", "Accepted only").check()
+    visitor.field("checkbox", "Download accepted only").check()
     download = visitor.download()
     options = {"precision": 0.85, "per_class": True, "accepted_only": True}
     job = site.api.submit("/v1/models/cells/batches", BATCH, **options)
@@ -247,15 +255,18 @@ def test_the_keyboard_alone_does_everything(visitor):
 
 
 @pytest.mark.parametrize("width", [768, 1024, 1366])
-def test_no_view_is_wider_than_a_tablet_or_a_laptop(visitor, width):
+def test_no_view_is_wider_than_a_tablet_or_a_laptop(visitor, site, width):
+    for _ in range(2):
+        site.add_model("wide")
     visitor.page.set_viewport_size({"width": width, "height": 900})
     overflow = """[document.documentElement, ...document.querySelectorAll(".card, .scrolls")]
         .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.className)"""
     visitor.classify(BATCH.replace(b"cell0,", b"x" * 300 + b","))
     assert visitor.page.evaluate(overflow) == []
-    visitor.open("models/cells")
-    visitor.rows("History").first.wait_for()
-    assert visitor.page.evaluate(overflow) == []
+    for address, table in {"models": "Models", "models/wide": "Highest precision"}.items():
+        visitor.open(address)
+        visitor.rows(table).first.wait_for()
+        assert visitor.page.evaluate(overflow) == []
     visitor.open("train")
     visitor.choose("Expression matrix", tables.table(30, labelled=True))
     visitor.rows("Classes").first.wait_for()

@@ -7,12 +7,12 @@ from typing import get_args
 from playwright.sync_api import expect
 
 from pincom.api import web
+from pincom.learners.catalogue import MEMBERS
 from pincom.schemas.options import BatchOptions, TrainOptions
 from pincom.scoring.coverage import Guard
 from pincom.training.demo import held_out_cells
+from tests.harness import manual
 from tests.harness.demo import with_demo
-
-MANUAL = Path(__file__).parents[3] / "docs" / "web-page.md"
 
 
 def test_the_demo_runs_as_the_manual_says(visit, site):
@@ -32,7 +32,7 @@ def test_the_demo_runs_as_the_manual_says(visit, site):
 def test_every_control_that_the_manual_names_is_on_the_page():
     files = Path(web.__file__).parent.rglob("*.js")
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    named = re.findall(r"\*\*([^*]+)\*\*", MANUAL.read_text(encoding="utf-8"))
+    named = re.findall(r"\*\*([^*]+)\*\*", manual.text("web-page.md"))
     assert named
     assert [name for name in named if f'"{" ".join(name.split())}"' not in source] == []
 
@@ -42,6 +42,12 @@ def test_the_page_has_words_for_every_reason(visitor):
     load = "import('./static/js/classify/reasons.js').then(m => Object.keys(m.REASONS))"
     guards = {guard.name.lower() for guard in Guard if guard != Guard.NONE}
     assert set(visitor.page.evaluate(load)) == {"below_precision", *guards}
+
+
+def test_the_page_has_words_for_every_member(visitor):
+    visitor.open()
+    load = "all => import('./static/js/classify/members.js').then(m => all.map(m.memberInWords))"
+    assert all(visitor.page.evaluate(load, [*MEMBERS, "knn_3", "lda@mrna"]))
 
 
 def test_every_field_and_choice_is_one_that_the_api_takes(visitor):

@@ -1,4 +1,4 @@
-"""From files to a model on the page, and from one version to the next."""
+"""From files to a model on the page."""
 
 from playwright.sync_api import expect
 
@@ -29,7 +29,7 @@ def test_files_are_understood_corrected_trained_on_and_reported(visitor, site):
     expect(visitor.button("Train")).to_be_disabled()
 
     visitor.drop("Labels", {"sheet.tsv": sheet})
-    visitor.field("combobox", "Classes are in").select_option(label="site (2 classes)")
+    visitor.field("button", "site 2 classes").click()
     expect(visitor.figure("Classes")).to_have_text("2")
     visitor.field("combobox", "Classes are in").select_option("lineage")
     expect(visitor.figure("Classes")).to_have_text("3")
@@ -37,7 +37,7 @@ def test_files_are_understood_corrected_trained_on_and_reported(visitor, site):
     assert sorted(visitor.cells("Classes")) == [[name, "", "20"] for name in tables.CLASSES]
 
     train(visitor, "lineages")
-    expect(visitor.page.get_by_role("progressbar")).to_be_visible()
+    expect(visitor.page.get_by_role("progressbar")).to_be_in_viewport()
     expect(visitor.page.get_by_text("Version 1 of lineages is trained")).to_be_visible()
     model = site.api.get("/v1/models/lineages").json()
     assert (model["classes"], model["members"]) == (list(tables.CLASSES), ["cb", "nb"])
@@ -83,9 +83,16 @@ def test_gene_sets_can_be_chosen_as_classes(visitor):
     visitor.choose("Expression matrix", tables.table(30))
     visitor.choose("Labels", "\n".join(map("\t".join, sets)).encode(), "sets.gmt")
     expect(visitor.figure("Classes")).to_have_text("3")
-    visitor.field("listbox", "Only these gene sets").select_option(["A", "C"])
+    visitor.page.get_by_text("Choose gene sets").click()
+    expect(visitor.field("combobox", "Gene Ontology")).to_have_count(0)
+    for name in "AC":
+        visitor.field("searchbox", "Only these gene sets").fill(name.lower())
+        visitor.field("group", "Choices").get_by_role("checkbox").check()
     expect(visitor.tile("Classes")).to_contain_text("10 unlabelled")
     assert sorted(row[0] for row in visitor.cells("Classes")) == ["A", "C"]
+    for name in "AC":
+        visitor.button(f"Leave out {name}").click()
+    expect(visitor.figure("Classes")).to_have_text("3")
 
 
 def test_errors_appear_in_the_step_that_caused_them(visitor):
@@ -117,27 +124,3 @@ def test_training_outlasts_a_reload_and_can_be_cancelled(visit, sqlite_deploymen
         visitor.button("Cancel").click()
     job = cancelled.value.json()
     assert (job["kind"], job["status"]) == ("training", "cancelled")
-
-
-def test_versions_are_compared_promoted_and_rolled_back(visitor, site):
-    site.add_model("twice")
-    site.add_model("twice", swapped=True)
-    visitor.open("models")
-    visitor.link("twice").click()
-    assert [row[0] for row in visitor.cells("Highest precision")] == ["All calls", *tables.CLASSES]
-    visitor.choose("Data to compare on", tables.table(60, seed=1))
-    largest = {tuple(row[:2]) for row in visitor.cells("Changes of class")[:2]}
-    assert largest == {("B", "T"), ("T", "B")}
-    assert site.registry.resolve("twice").number == 1
-
-    visitor.button("Promote version 2").click()
-    expect(visitor.rows("Versions").first).to_contain_text("Version 2Active")
-    assert site.registry.resolve("twice").number == 2
-    visitor.button("Undo the last promotion").click()
-    expect(visitor.rows("History").first).to_contain_text("Rolled back to version 1")
-    assert site.registry.resolve("twice").number == 1
-
-
-def test_an_address_of_no_model_says_so(visitor):
-    visitor.open("models/nothing")
-    expect(visitor.alert).to_contain_text("nothing")

@@ -23,6 +23,7 @@ export const modelPath = (reference) => `v1/models/${encodeURIComponent(referenc
 
 export const get = (path, options) => request("GET", path, options).then(parse);
 export const post = (path, options) => request("POST", path, options).then(parse);
+export const remove = (path) => request("DELETE", path);
 export const getBlob = (path, options) => request("GET", path, options);
 
 const parse = async (blob) => JSON.parse(await blob.text());

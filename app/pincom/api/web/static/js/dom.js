@@ -26,6 +26,15 @@ export function link(kind, label, href) {
   return h(`a.${kind}`, { href }, label);
 }
 
+/** Show a modal dialog, which leaves the document when it closes. */
+export function openDialog(kind, label, ...content) {
+  const attributes = { "aria-label": label, closedby: "any", onclose: () => dialog.remove() };
+  const dialog = h(`dialog.${kind}`, attributes, content);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
 /** Hand a blob to the browser as a download. */
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);

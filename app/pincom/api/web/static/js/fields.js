@@ -1,6 +1,6 @@
 // The API's options in a biologist's words. Names and values are those of its form fields.
 
-export const ORIENTATION = {
+const ORIENTATION = {
   name: "transpose",
   label: "Classify the file’s",
   choices: [
@@ -15,7 +15,7 @@ export const PRECISION = {
   name: "precision",
   label: "Precision",
   choices: [99, 95, 90, 80, 70, 60, 50].map((asked) => [asked / 100, `${asked}%`]),
-  chosen: ["0.9"],
+  chosen: "0.9",
 };
 
 export const READING = [
@@ -45,6 +45,8 @@ export const PREDICTING = [
   { name: "align_cohort", label: "Align cohort (no promise)", type: "checkbox" },
 ];
 
+export const LABELS = { name: "labels", label: "Labels", type: "file" };
+
 // Inspection supplies the choices of these.
 export const LABELLING = [
   ORIENTATION,
@@ -53,8 +55,14 @@ export const LABELLING = [
 ];
 
 export const GENE_SETS = [
-  { name: "min_set_size", label: "Smallest gene set", type: "number", min: 1 },
-  { name: "max_set_size", label: "Largest gene set", type: "number", min: 1 },
+  {
+    name: "min_set_size",
+    label: "Smallest gene set",
+    type: "number",
+    min: 1,
+    placeholder: "genes",
+  },
+  { name: "max_set_size", label: "Largest gene set", type: "number", min: 1, placeholder: "genes" },
   {
     name: "aspect",
     label: "Branch of the Gene Ontology",
@@ -65,8 +73,9 @@ export const GENE_SETS = [
       ["C", "component"],
     ],
   },
-  { name: "sets", label: "Only these gene sets", choices: [], multiple: true },
 ];
+
+export const CHOSEN_SETS = { name: "sets", label: "Only these gene sets" };
 
 export const METHOD = [
   {

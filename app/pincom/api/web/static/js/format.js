@@ -7,7 +7,7 @@ const measured = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
-  useGrouping: false,
+  useGrouping: "min2",
 });
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
@@ -23,14 +23,24 @@ export function percent(share, decimals = 1) {
   return `${(Math.floor(share * 100 * steps + 1e-9) / steps).toFixed(decimals)}%`;
 }
 
+/** Rounded as the report rounds it, for a share that is no promise. */
+export const nearestPercent = (share) => (share == null ? NONE : `${(share * 100).toFixed(1)}%`);
+
 export const score = (value) => (value == null ? NONE : value.toFixed(3));
 
 /** An expected number of rows, which needs a decimal only while it is small. */
-export const expected = (rows) => (rows < 99.95 ? rows.toFixed(1) : count(Math.round(rows)));
+export const expected = (rows) => (rows < 9.95 ? rows.toFixed(1) : count(Math.round(rows)));
 
 export const measurement = (value) => (value == null ? NONE : measured.format(value));
 
 export const date = (iso) => dates.format(new Date(iso));
+
+/** The registry's `user:ann`, `key:sequencer` or `local`. */
+export const actor = (name) =>
+  name
+    .replace(/^local$/, "a local user")
+    .replace(/^user:/, "")
+    .replace(/^key:/, "the key ");
 
 export function bytes(size) {
   const power = Math.min(Math.floor(Math.log10(size || 1) / 3), 3);

@@ -3,6 +3,7 @@
 import { ApiError, get, getBlob, post } from "./api.js";
 import { bytes } from "./format.js";
 import { server } from "./session.js";
+import { forgetUpload, uploadId } from "./uploads.js";
 
 const FIRST_PAUSE_MS = 40;
 const LONGEST_PAUSE_MS = 500;
@@ -12,25 +13,43 @@ const MOST_FAILED_POLLS = 120;
 export const runJob = async (path, fields, run) =>
   follow((await submit(path, fields, run)).id, run);
 
-/** Fields are text, files or lists of text. Empty ones are left to the server's defaults. */
-export function submit(path, fields, { signal, report }) {
+/**
+ * Fields are text, files or lists of text, and empty ones are left to the server's defaults.
+ * The file in `matrix` is sent only if the server does not hold it yet.
+ */
+export async function submit(path, { matrix, ...fields }, run) {
+  checkSize([matrix, ...Object.values(fields)]);
+  run.report("Uploading", 0);
+  const send = async () => {
+    const body = form({ ...fields, upload: matrix && (await uploadId(matrix, run)) });
+    run.report("Reading");
+    return post(path, { body, signal: run.signal });
+  };
+  return send().catch((error) => {
+    if (error.code !== "unknown_upload") throw error;
+    forgetUpload(matrix);
+    return send();
+  });
+}
+
+function form(fields) {
   const body = new FormData();
-  let size = 0;
   for (const [name, values] of Object.entries(fields)) {
-    for (const value of [values].flat().filter((one) => one != null && one !== "")) {
-      body.append(name, value);
-      size += value.size ?? 0;
-    }
+    for (const value of [values].flat())
+      if (value != null && value !== "") body.append(name, value);
   }
-  // A browser that is refused in mid-upload reports a broken connection, and not the reason.
+  return body;
+}
+
+// A browser that is refused in mid-upload reports a broken connection, and not the reason.
+function checkSize(values) {
+  const size = values.reduce((sum, value) => sum + (value?.size ?? 0), 0);
   const limit = server.limits.max_upload_bytes;
   if (size > limit) {
     const remedy = "Compress it with gzip or zip, or split it.";
     const message = `The upload is ${bytes(size)}, and this server takes ${bytes(limit)}. ${remedy}`;
     throw new ApiError(message, "upload_too_large");
   }
-  report("Uploading", 0);
-  return post(path, { body, signal, onSent: (share) => report("Uploading", share) });
 }
 
 /** The finished job. Aborting the run cancels it on the server too. */

@@ -39,7 +39,7 @@ export function account() {
     location.reload();
   };
   return [
-    h("span.hint", `${server.caller} (${server.scope})`),
+    h("span.hint", `${server.caller.replace("key:", "")} (${server.scope})`),
     button("plain", "Sign out", signOut),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { button, fill, h } from "../dom.js";
 import { count, percent, plural } from "../format.js";
-import { badge, classLabel } from "../widgets/figures.js";
+import { badge, classLabel, legend } from "../widgets/figures.js";
 import { offer } from "../widgets/options.js";
 import { pager } from "../widgets/pager.js";
 import { REASONS } from "./reasons.js";
@@ -21,6 +21,14 @@ const COLUMNS = [
   { label: "Confidence", values: (sweep) => sweep.confidence, numeric: true },
   { label: "Precision level", values: (_, state) => state.levels, numeric: true },
 ];
+const TERMS = [
+  ["Confidence", "is the chance that this one call is right, if the row is of a known class."],
+  [
+    "Precision level",
+    "is the highest setting of the slider that accepts it. No setting accepts a call that is more likely wrong than right.",
+  ],
+  ["Press a row", "to see why it was accepted or withheld."],
+];
 
 export function callsTable(sweep, colourOf, download, onClassShown) {
   const select = rowSelector(sweep);
@@ -36,6 +44,7 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
       button("sort", column.label, () => sortBy(column)),
     ),
   );
+  headings[0].style.width = idWidth(sweep.id);
   const search = h("input", {
     type: "search",
     placeholder: "Search ids and classes",
@@ -113,6 +122,17 @@ export function callsTable(sweep, colourOf, download, onClassShown) {
     h("div.filters", search, offer(status, STATUSES)),
     h("div.scrolls", h("table", { "aria-label": "Calls" }, head, body)),
     pages.element,
+    legend(TERMS),
   );
   return { element, update, showClass };
+}
+
+/** Set once for all pages, so that the columns stay put. A few long ids do not crowd the rest. */
+function idWidth(ids) {
+  const lengths = ids
+    .slice(0, 1000)
+    .map((id) => id.length)
+    .sort((a, b) => a - b);
+  const usual = lengths[Math.floor(lengths.length * 0.98)] ?? 0;
+  return `${Math.min(Math.max(usual, 8), 18) * 9 + 16}px`;
 }

@@ -16,9 +16,10 @@ export function checkCard({ reference, fields, truth }, asked) {
   const column = optionsGrid([
     { name: "label_column", label: "Column of classes", placeholder: "label" },
   ]);
+  column.element.hidden = true;
   const labels = dropzone({
     label: "True classes",
-    hint: "A table of ids and classes",
+    hint: "If you know some: a table of ids and classes",
     onChange: changed,
   });
   const go = button("secondary", "Check the accepted calls", check, { hidden: !truth });
@@ -32,7 +33,7 @@ export function checkCard({ reference, fields, truth }, asked) {
 
   function changed() {
     clear();
-    go.hidden = !labels.file;
+    go.hidden = column.element.hidden = !labels.file;
   }
 
   function check() {
@@ -59,9 +60,9 @@ export function checkCard({ reference, fields, truth }, asked) {
     element,
     h("h2", "Were they right?"),
     truth
-      ? h("p.hint", "The types of these cells are known, and the demo model never saw them.")
+      ? h("p.hint", "The types of these cells are known, and the demo trained without them.")
       : [labels.element, column.element],
-    h("div", go),
+    go,
     checking.element,
     outcome,
   );

@@ -27,13 +27,13 @@ export function downloadOnly(batch) {
 /** `asked()` gives the precision and the mode. */
 export function downloadControl({ reference, fields }, asked) {
   const writing = activity();
-  const annotated = fields.file.name.endsWith(".h5ad") ? [["h5ad", "h5ad"]] : [];
+  const annotated = fields.matrix.name.endsWith(".h5ad") ? [["h5ad", "h5ad"]] : [];
   const format = offer(h("select", { "aria-label": "Format" }), [...FORMATS, ...annotated]);
   const acceptedOnly = h("input", { type: "checkbox" });
 
   function download() {
     const options = { ...asked(), format: format.value, accepted_only: acceptedOnly.checked };
-    const stem = fields.file.name.replace(/\.\w+(\.gz)?$/, "");
+    const stem = fields.matrix.name.replace(/\.\w+(\.gz)?$/, "");
     writing.start(async (run) => {
       const job = await runJob(`${modelPath(reference)}/batches`, { ...fields, ...options }, run);
       const mode = options.per_class ? "-per-class" : "";
@@ -44,7 +44,7 @@ export function downloadControl({ reference, fields }, asked) {
 
   const controls = h(
     "div.inline",
-    h("label.check", h("span", "Accepted only"), acceptedOnly),
+    h("label.check", h("span", "Download accepted only"), acceptedOnly),
     format,
     button("primary", "Download", download),
   );

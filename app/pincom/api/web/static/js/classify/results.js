@@ -23,7 +23,7 @@ export function resultsView(batch, asked, scope) {
   const calls = callsTable(sweep, colourOf, download, (name) => classes.mark(name));
   const classes = classTable(sweep, model, colourOf, calls.showClass);
   const check = checkCard(batch, asked);
-  const figures = h("div.tiles", { "aria-live": "polite" });
+  const figures = h("div.totals", { "aria-live": "polite" });
   const remarks = h("div.stack");
 
   function ask(change) {

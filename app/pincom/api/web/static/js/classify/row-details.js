@@ -1,31 +1,39 @@
 // One row: its call, why it was accepted or withheld, and what each member said.
 
-import { button, h } from "../dom.js";
+import { button, h, openDialog } from "../dom.js";
 import { percent, score } from "../format.js";
 import { bar, classLabel, table, tile } from "../widgets/figures.js";
 import { notice } from "../widgets/notice.js";
+import { memberInWords } from "./members.js";
 import { REASONS } from "./reasons.js";
 
 export function openRow(sweep, row, state, colourOf) {
-  const members = Object.entries(sweep.members).map(([name, { predicted_class, pin }]) => [
-    name,
-    classLabel(predicted_class[row], colourOf),
-    bar(pin[row] ?? 0, colourOf(predicted_class[row])),
-    score(pin[row]),
-  ]);
-  const dialog = h(
-    "dialog.drawer",
-    { "aria-labelledby": "row-title", closedby: "any", onclose: () => dialog.remove() },
+  const gene = sweep.mapped_id?.[row];
+  const dialog = openDialog(
+    "drawer",
+    sweep.id[row],
     h(
       "div.spread",
-      h("h2", { id: "row-title" }, sweep.id[row]),
+      h("h2", sweep.id[row], gene && h("small", gene)),
       button("secondary", "Close", () => dialog.close()),
     ),
     h("p.lead", classLabel(sweep.predicted_class[row], colourOf)),
     verdict(sweep.reason[row], state.levels[row], state),
+    sweep.predicted_class[row] !== null && evidence(sweep, row, colourOf),
+  );
+}
+
+function evidence(sweep, row, colourOf) {
+  const members = Object.entries(sweep.members).map(([name, { predicted_class, pin }]) => [
+    memberInWords(name) ? [memberInWords(name), h("small", name)] : name,
+    classLabel(predicted_class[row], colourOf),
+    bar(pin[row] ?? 0, colourOf(predicted_class[row])),
+    h(pin[row] === sweep.max_pin[row] ? "b" : "span", score(pin[row])),
+  ]);
+  return [
     h(
       "div.tiles",
-      tile("Confidence", percent(sweep.confidence[row]), "the chance that this call is right"),
+      tile("Confidence", percent(sweep.confidence[row]), "that it is right, if of a known class"),
       tile("MaxPIN", score(sweep.max_pin[row]), "the highest PIN below"),
       tile("PIC", score(sweep.pic[row]), "precision of this class at that MaxPIN"),
     ),
@@ -33,18 +41,16 @@ export function openRow(sweep, row, state, colourOf) {
     table("Members", ["Member", "Class", "", "#PIN"], members),
     h(
       "p.hint",
-      "A member’s PIN, its precision index, is how often it was right on held-out training rows " +
-        "when it was at least this sure. The member with the highest PIN names the class.",
+      "The members are the model’s classifiers. A PIN, or precision index, is how often one was " +
+        "right on held-out training rows when it was at least this sure. The highest names the class.",
     ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
+  ];
 }
 
 function verdict(reason, level, { precision, per_class }) {
-  const mode = per_class ? " within its class" : "";
   if (level < precision)
-    return notice("warning", `Withheld${mode}. ${REASONS[reason].why(level, precision)}`);
+    return notice("warning", `Withheld. ${REASONS[reason].why(level, precision)}`);
+  const mode = per_class ? " within its class" : "";
   return notice(
     "success",
     `Accepted${mode} at ${percent(precision, 0)}, and at any precision up to ${percent(level)}.`,

@@ -1,7 +1,7 @@
 // The precision slider, under a chart of how many calls each precision accepts.
 
 import { fill, h, svg } from "../dom.js";
-import { percent } from "../format.js";
+import { count, percent } from "../format.js";
 
 const TICK_EVERY = 5;
 
@@ -62,9 +62,11 @@ export function precisionSlider(allStops, ask) {
       h("label.check", h("span", "Within every class"), perClass),
     ),
     h("div.spread.hint", h("span", "Calls accepted at each precision"), limit),
-    chart,
-    range,
-    h("div.ticks", { "aria-hidden": "true" }, ticks),
+    h(
+      "div.plot",
+      h("div.scale", { "aria-hidden": "true" }, h("span", count(most)), h("span", "0")),
+      h("div", chart, range, h("div.ticks", { "aria-hidden": "true" }, ticks)),
+    ),
   );
   return { element, update };
 }

@@ -20,7 +20,6 @@ export function classifyView() {
   const picker = modelPicker(classify);
   const options = optionsGrid(PREDICTING, classify);
   const data = dropzone({
-    name: "file",
     label: "Data to classify",
     hint: "Drop a file or choose one: CSV, TSV, Excel, GCT, h5ad, a GEO series or a zipped 10x",
     onChange(replaced) {
@@ -30,7 +29,7 @@ export function classifyView() {
     },
   });
   const demo = button("primary", "Try the demo’s held-out cells", loadDemo, { hidden: true });
-  const inputs = h("div.inputs", picker.element, data.element, demo);
+  const inputs = h("div.inputs", picker.element, data.element, picker.about, demo);
   const setup = h(
     "div.card.setup",
     { hidden: true },
@@ -50,10 +49,11 @@ export function classifyView() {
 
   function classify() {
     fill(results);
-    element.classList.toggle("has-file", data.file !== null);
-    if (!data.file) return scoring.stop();
     const reference = picker.reference();
-    const fields = { file: data.file, ...options.values() };
+    const ready = Boolean(data.file && reference);
+    element.classList.toggle("has-file", ready);
+    if (!ready) return scoring.stop();
+    const fields = { matrix: data.file, ...options.values() };
     scoring.start(async (run) => {
       const job = await runJob(`${modelPath(reference)}/sweeps`, fields, run).catch((error) => {
         if (error.code === "too_many_to_explore")
@@ -66,7 +66,7 @@ export function classifyView() {
       ]);
       const sweep = JSON.parse(await result.text());
       run.signal.throwIfAborted();
-      const truth = fields.file === demoCells ? demoCells : null;
+      const truth = fields.matrix === demoCells ? demoCells : null;
       fill(results, resultsView({ sweep, model, reference, fields, truth }, asked, element));
       // The demo's button has gone, and with it the keyboard's place.
       if (truth) results.querySelector("[type=range]").focus({ preventScroll: true });

@@ -2,7 +2,7 @@
 
 import { get, modelPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { NONE, percent } from "../format.js";
+import { NONE, nearestPercent, percent } from "../format.js";
 import { may } from "../session.js";
 import { loaded } from "../widgets/activity.js";
 import { bar, table } from "../widgets/figures.js";
@@ -47,7 +47,7 @@ function acceptanceTable(pair) {
   const lines = pair[0].card.expected_calls.map(({ precision }) => [
     percent(precision, 0),
     ...pair.map((model, at) => [
-      percent(share(model, precision)),
+      nearestPercent(share(model, precision)),
       bar(share(model, precision) ?? 0, COLOURS[at]),
     ]),
   ]);
@@ -84,7 +84,7 @@ function reachTable(pair) {
   ];
   const headings = ["Class", ...pair.map(({ version }) => `#Version ${version}`), "#Change"];
   return h(
-    "div.class-sizes",
+    "div.short",
     h("h3", "Highest precision it can promise"),
     table("Highest precision", headings, lines),
   );

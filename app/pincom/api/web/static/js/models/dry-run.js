@@ -18,13 +18,16 @@ export function dryRun(reference) {
   const data = dropzone({
     label: "Data to compare on",
     hint: "See which of your calls would change. Nothing is promoted",
-    onChange: compare,
+    onChange(replaced) {
+      if (replaced) options.reset();
+      compare();
+    },
   });
 
   function compare() {
     fill(outcome);
     if (!data.file) return comparing.stop();
-    const fields = { file: data.file, ...asked.values(), ...options.values() };
+    const fields = { matrix: data.file, ...asked.values(), ...options.values() };
     comparing.start(async (run) => {
       const { comparison } = await runJob(`${modelPath(reference)}/comparisons`, fields, run);
       fill(outcome, changes(comparison));
@@ -64,7 +67,8 @@ function changes(found) {
     ),
     lines.length > 0 &&
       h(
-        "div.class-sizes",
+        "div.short",
+        h("h3", "Rows whose class would change"),
         table("Changes of class", [...versions, "#Rows", "#Accepted by both"], lines),
       ),
   ];

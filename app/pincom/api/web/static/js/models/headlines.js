@@ -1,7 +1,7 @@
 // The few figures that say how good a version is.
 
 import { h } from "../dom.js";
-import { count, percent, plural } from "../format.js";
+import { count, nearestPercent, percent, plural } from "../format.js";
 import { tile } from "../widgets/figures.js";
 
 const USUAL_PRECISION = 0.9;
@@ -18,14 +18,15 @@ export function headlineTiles({ card, classes, features }) {
       count(card.labelled_rows),
       `${plural(classes.length, "class", "classes")}, ${plural(features.length, "feature")}`,
     ),
-    tile("Accuracy", percent(card.accuracy), "on held-out rows, with none withheld"),
+    tile("Accuracy", nearestPercent(card.accuracy), "on held-out rows, with none withheld"),
     tile("Highest precision", percent(card.reachable_precision), "that it can promise"),
     usual &&
       tile(
         `Accepted at ${percent(usual.precision, 0)}`,
-        percent(usual.accepted_share),
+        nearestPercent(usual.accepted_share),
         "of rows like the labelled ones",
-        bound != null && h("b", `at least ${percent(bound)} right, counting unlabelled rows`),
+        bound != null &&
+          h("b", `at least ${percent(bound)} right if calls on unlabelled rows are all wrong`),
       ),
   );
 }

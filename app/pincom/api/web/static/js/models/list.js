@@ -2,13 +2,13 @@
 
 import { get } from "../api.js";
 import { h, link } from "../dom.js";
-import { count, date, percent } from "../format.js";
+import { actor, count, date, nearestPercent, percent } from "../format.js";
 import { may } from "../session.js";
 import { loaded } from "../widgets/activity.js";
 import { badge, table } from "../widgets/figures.js";
 
 export const VERSION_HEADINGS = [
-  "#Rows",
+  "#Labelled rows",
   "#Features",
   "#Classes",
   "#Accuracy",
@@ -20,9 +20,9 @@ export const versionCells = (version) => [
   count(version.labelled_rows),
   count(version.feature_count),
   count(version.class_count),
-  percent(version.accuracy),
+  nearestPercent(version.accuracy),
   percent(version.reachable_precision),
-  [date(version.created_at), h("small", `by ${version.created_by}`)],
+  [h("time", date(version.created_at)), h("small", `by ${actor(version.created_by)}`)],
 ];
 
 export function modelListView() {

@@ -12,6 +12,9 @@ import { folded, optionsGrid } from "../widgets/options.js";
 // Training goes on without the page, which picks the job up again after a reload.
 const RUNNING = "pincom-training";
 
+const NOT_READY = "Training can start once the step above shows the classes.";
+const READY = "A name already in use makes a new version, which waits until you promote it.";
+
 export function runStep(scope) {
   const training = activity(scope);
   const method = optionsGrid(METHOD);
@@ -22,11 +25,13 @@ export function runStep(scope) {
     placeholder: "such as blood-cells",
   });
   const start = h("button.primary", { disabled: true }, "Train");
+  const advice = h("p.hint", NOT_READY);
   const outcome = h("div.stack");
   let [fields, busy] = [null, false];
 
   function enable() {
     start.disabled = busy || fields === null;
+    advice.textContent = busy || fields ? READY : NOT_READY;
   }
 
   function watch(findJob) {
@@ -41,6 +46,7 @@ export function runStep(scope) {
         const model = await get(modelPath(`${job.model}@${job.version}`), run);
         fill(outcome, trained(job, model, scope));
         outcome.querySelector("a").focus();
+        outcome.scrollIntoView({ block: "nearest" });
       } finally {
         sessionStorage.removeItem(RUNNING);
         busy = false;
@@ -53,6 +59,7 @@ export function runStep(scope) {
     event.preventDefault();
     const path = `${modelPath(name.value)}/trainings`;
     watch(async (run) => (await submit(path, { ...fields, ...method.values() }, run)).id);
+    training.element.scrollIntoView({ block: "nearest" });
   }
 
   const running = sessionStorage.getItem(RUNNING);
@@ -61,7 +68,7 @@ export function runStep(scope) {
     "section.card.stack",
     h("h2.step", "Name it and train"),
     h("form.inline.bottom", { onsubmit }, h("label.field", h("span", "Model name"), name), start),
-    h("p.hint", "A name already in use makes a new version, which waits until you promote it."),
+    advice,
     folded("Method options", method.element),
     training.element,
     outcome,
@@ -71,6 +78,7 @@ export function runStep(scope) {
     setName: (text) => (name.value = text),
     offer(ready) {
       fields = ready;
+      fill(outcome);
       enable();
     },
   };

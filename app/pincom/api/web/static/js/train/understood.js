@@ -1,24 +1,29 @@
 // Show an inspection: the shape of the matrix, its corner, and its classes.
 
-import { h } from "../dom.js";
+import { button, h } from "../dom.js";
 import { count, measurement, plural } from "../format.js";
 import { bar, classLabel, palette, table, tile } from "../widgets/figures.js";
 import { notes, notice } from "../widgets/notice.js";
 
 const CORNER_COLUMNS = 4;
+const CLASSES_NAMED = 3;
 
-export function understood(inspection, scope) {
-  const { labelling, label_problem, format, rows } = inspection;
+export function understood(inspection, scope, chooseClasses) {
+  const { labelling, label_problem, label_problem_code, label_candidates, format, rows } =
+    inspection;
   if (!rows)
     return notice(
       "error",
       `This file holds labels (${format}), and no matrix. Add it under “Labels”.`,
     );
+  const undecided = label_problem_code === "no_labels" && label_candidates.length > 0;
   return [
-    label_problem && notice("warning", label_problem, scope),
+    undecided
+      ? candidates(label_candidates, chooseClasses)
+      : label_problem && notice("warning", label_problem, scope),
     h(
       "div.tiles",
-      labelling ? labelledShape(labelling) : bareShape(inspection),
+      labelling ? labelledShape(labelling, inspection.gene_sets) : bareShape(inspection),
       values(inspection),
     ),
     h("div.pair", corner(inspection), labelling && classSizes(labelling)),
@@ -26,7 +31,24 @@ export function understood(inspection, scope) {
   ];
 }
 
-function labelledShape({ transposed, rows, features, classes, unlabelled, groups, label_column }) {
+function candidates(columns, choose) {
+  const offer = ({ name, classes }) => {
+    const names = Object.keys(classes);
+    const some =
+      names.slice(0, CLASSES_NAMED).join(", ") + (names.length > CLASSES_NAMED ? ", …" : "");
+    const label = [h("b", name), ` ${plural(names.length, "class", "classes")}`, h("small", some)];
+    return button("candidate", label, () => choose(name));
+  };
+  return h(
+    "div.notice.warning",
+    h("h3", "Which of these holds the classes?"),
+    h("div.options", columns.map(offer)),
+    h("p", "If none does, add a file under “Labels”."),
+  );
+}
+
+function labelledShape(labelling, geneSets) {
+  const { transposed, rows, features, classes, unlabelled, groups, label_column } = labelling;
   const [things, measured] = transposed ? ["columns", "rows"] : ["rows", "columns"];
   return [
     tile(
@@ -39,7 +61,7 @@ function labelledShape({ transposed, rows, features, classes, unlabelled, groups
     tile(
       "Classes",
       count(Object.keys(classes).length),
-      `from “${label_column}”`,
+      geneSets ? "from the gene sets" : `from “${label_column}”`,
       unlabelled > 0 && `${count(unlabelled)} unlabelled`,
     ),
   ];
@@ -80,9 +102,5 @@ function classSizes({ classes }) {
     bar(size / sizes[0][1], colourOf(name)),
     count(size),
   ]);
-  return h(
-    "div.class-sizes",
-    h("h3", "Classes"),
-    table("Classes", ["Class", "", "#Labelled"], lines),
-  );
+  return h("div.short", h("h3", "Classes"), table("Classes", ["Class", "", "#Labelled"], lines));
 }

@@ -1,6 +1,7 @@
 // Training in three steps: the files, what was understood of them, and the run.
 
 import { fill, h } from "../dom.js";
+import { LABELS } from "../fields.js";
 import { may, needsScope } from "../session.js";
 import { dropzone } from "../widgets/dropzone.js";
 import { notice } from "../widgets/notice.js";
@@ -20,14 +21,12 @@ export function trainView() {
   }
 
   const matrix = dropzone({
-    name: "file",
     label: "Expression matrix",
     hint: "CSV, TSV, Excel, GCT, h5ad, a GEO series or a zipped 10x",
     onChange: () => filesChanged(true),
   });
   const labels = dropzone({
-    name: "labels",
-    label: "Labels",
+    ...LABELS,
     hint: "A sample sheet, CLS, GMT or GAF. Not needed if the matrix has a column of classes",
     onChange: () => filesChanged(false),
   });
@@ -35,7 +34,7 @@ export function trainView() {
   const inspection = inspectionStep(element, run.offer);
 
   function filesChanged(newMatrix) {
-    inspection.inspect({ file: matrix.file, labels: labels.file }, newMatrix);
+    inspection.inspect({ matrix: matrix.file, labels: labels.file }, newMatrix);
   }
 
   const files = h(

@@ -21,7 +21,7 @@ const COLOURS = [
 export function table(label, headings, rows) {
   const kinds = headings.map((heading) => (heading.startsWith("#") ? ".number" : ""));
   const head = headings.map((text, at) =>
-    h(`th${kinds[at]}`, { scope: "col" }, text.replace(/^#/, "")),
+    text ? h(`th${kinds[at]}`, { scope: "col" }, text.replace(/^#/, "")) : h("td"),
   );
   const body = rows.map((cells) =>
     h(
@@ -63,5 +63,12 @@ export function classLabel(name, colourOf) {
   const dot = h("i", { style: { background: colourOf(name) } });
   return h("span.class-label", { title: name }, dot, name);
 }
+
+/** Terms and their meanings, under a table that uses them. */
+export const legend = (entries) =>
+  h(
+    "ul.legend",
+    entries.map(([term, meaning]) => h("li", h("b", term), ` ${meaning}`)),
+  );
 
 export const badge = (kind, text) => h(`span.badge.${kind}`, text);

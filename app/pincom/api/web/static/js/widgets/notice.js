@@ -1,8 +1,15 @@
 // The server's messages. Where one names a command-line flag, it points to the field instead.
 
 import { button, h } from "../dom.js";
+import * as fields from "../fields.js";
 
-const FLAG = /(--[a-z]+(?:-[a-z]+)*)/;
+const FIELDS = new Map(
+  Object.values(fields)
+    .flat()
+    .map((field) => [field.name, field]),
+);
+// With the next word, which may be the flag's value.
+const FLAG = /(--[a-z]+(?:-[a-z]+)*(?: [a-z][\w-]*)?)/;
 const DIRECTIONS = new Map([
   ["--transpose", " columns"],
   ["--no-transpose", " rows"],
@@ -35,13 +42,16 @@ function worded(text, scope) {
   return plain.split(FLAG).map((part, at) => (at % 2 && pointer(part, scope)) || part);
 }
 
-function pointer(flag, scope) {
-  const name = flag.replace(/^--(no-)?/, "").replaceAll("-", "_");
-  const field = scope?.querySelector(`[name="${name}"]`);
+function pointer(words, scope) {
+  const [flag, next] = words.split(" ");
+  const field = FIELDS.get(flag.replace(/^--(no-)?/, "").replaceAll("-", "_"));
   if (!field) return null;
-  const label = field.closest("label").querySelector("span").textContent;
-  return button("pointer", `“${label}${DIRECTIONS.get(flag) ?? ""}”`, () => {
-    field.closest("details")?.setAttribute("open", "");
-    field.focus();
-  });
+  const [, choice] = field.choices?.find(([value]) => value === next) ?? [];
+  const label = `“${field.label}${choice ? `: ${choice}` : (DIRECTIONS.get(flag) ?? "")}”`;
+  const control = scope?.querySelector(`[name="${field.name}"]`);
+  const toControl = () => {
+    control.closest("details")?.setAttribute("open", "");
+    control.focus();
+  };
+  return [control ? button("pointer", label, toControl) : label, next && !choice && ` ${next}`];
 }

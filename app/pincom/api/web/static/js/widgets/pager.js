@@ -15,11 +15,13 @@ export function pager(size, draw) {
     button("plain", "Next", () => turn(page + 1)),
     button("plain", "Last", () => turn(Infinity)),
   ];
+  const element = h("div.pager", back, place, on);
 
   function turn(wanted) {
     const last = Math.max(Math.ceil(items.length / size) - 1, 0);
     page = Math.min(Math.max(wanted, 0), last);
     place.textContent = `Page ${count(page + 1)} of ${count(last + 1)}`;
+    element.hidden = last === 0;
     // Not `disabled`, which would take the keyboard's focus away.
     for (const one of back) one.ariaDisabled = String(page === 0);
     for (const one of on) one.ariaDisabled = String(page === last);
@@ -31,5 +33,5 @@ export function pager(size, draw) {
     turn(fromStart ? 0 : page);
   }
 
-  return { element: h("div.pager", back, place, on), show };
+  return { element, show };
 }
