@@ -1,29 +1,21 @@
 """The examples of docs/python.md, run against a real server."""
 
 import os
-import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from pincom import Client
 from pincom.training.demo import held_out_csv
+from tests.harness import manual
 from tests.harness.demo import with_demo
-from tests.harness.processes import PATIENCE_SECONDS, clean_environment
-
-MANUAL = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+from tests.harness.fixtures import need
+from tests.harness.processes import output_of
 
 
 def examples(language, site):
-    code = "\n".join(re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL))
-    return code.replace("127.0.0.1:8000", f"127.0.0.1:{with_demo(site).server.port}")
-
-
-def run(command, folder):
-    options = {"cwd": folder, "env": clean_environment(), "timeout": PATIENCE_SECONDS}
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    return manual.examples("python.md", language, port=with_demo(site).server.port)
 
 
 def expected_calls(site):
@@ -42,22 +34,20 @@ def test_the_python_examples_run(site, tmp_path, monkeypatch, capsys):
     assert {file.name for file in tmp_path.iterdir()} == {"blood.html", "by_class.png"}
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_curl_example_gives_the_same_calls(site, tmp_path):
-    finished = run(["sh", "-ec", examples("bash", site)], tmp_path)
-    assert finished.returncode == 0, finished.stderr
+    need(shutil.which("curl"), "curl")
+    manual.run_shell(examples("bash", site), tmp_path)
     assert (tmp_path / "calls.csv").read_bytes() == expected_calls(site)
 
 
 def test_the_r_example_gives_the_same_calls(site, tmp_path):
-    if not shutil.which("Rscript") or run(["Rscript", "-e", "library(httr2)"], tmp_path).returncode:
-        pytest.skip("R with httr2 is not installed")
+    loading = [need(shutil.which("Rscript"), "R"), "-e", "library(httr2)"]
+    need(subprocess.run(loading, capture_output=True).returncode == 0, "R's httr2")
     (tmp_path / "example.R").write_text(examples("r", site))
-    finished = run(["Rscript", "example.R"], tmp_path)
-    assert "Dendritic" in finished.stdout, finished.stderr
+    assert b"Dendritic" in output_of("Rscript", "example.R", folder=tmp_path)
     assert (tmp_path / "calls.csv").read_bytes() == expected_calls(site)
 
 
 def test_the_manual_names_every_method():
     methods = [name for name in vars(Client) if not name.startswith("_")]
-    assert [name for name in methods if f"`{name}(" not in MANUAL] == []
+    assert [name for name in methods if f"`{name}(" not in manual.text("python.md")] == []
