@@ -1,11 +1,14 @@
 from fractions import Fraction
 from math import comb
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import hypergeom
 
 from pincom.enrichment.overlaps import enrich
+from pincom.enrichment.significance import overlap_chances
 from pincom.errors import InputError
 from pincom.schemas.enrichment import EnrichOptions
 
@@ -33,6 +36,12 @@ def test_p_and_fdr_match_exact_counting_and_the_step_up_rule(drawn, sets):
         fdr = min(value * len(p) / rank for rank, value in ranked if value >= own)
         assert (one.p_value, one.fdr) == pytest.approx((float(own), float(fdr)), rel=1e-9)
         assert one.genes == sorted(drawn & sets[int(one.gene_set)])
+
+
+@pytest.mark.parametrize("overlap", [1, 12, 150])
+def test_tiny_p_values_keep_their_digits_in_a_whole_genome(overlap):
+    (found,) = overlap_chances(np.array([overlap]), np.array([400]), 300, 20_000)
+    assert found == pytest.approx(hypergeom.sf(overlap - 1, 20_000, 400, 300), rel=1e-8, abs=0)
 
 
 def test_training_and_unscored_genes_count_nowhere():

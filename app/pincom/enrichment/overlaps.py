@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from scipy.stats import false_discovery_control, hypergeom
 
+from pincom.enrichment.significance import discovery_rates, overlap_chances
 from pincom.errors import InputError
 from pincom.schemas.enrichment import Enrichment, EnrichOptions, Overlap
 
@@ -77,8 +77,8 @@ def _test(
     counts, sizes = np.array(list(map(len, shared))), np.array(list(map(len, sets.values())))
     # Sets without an overlap were tested too, so they count in the correction.
     p_values, met = np.ones(len(sets)), counts > 0
-    p_values[met] = hypergeom.sf(counts[met] - 1, background, sizes[met], len(genes)).clip(0, 1)
-    rates = false_discovery_control(p_values)
+    p_values[met] = overlap_chances(counts[met], sizes[met], len(genes), background)
+    rates = discovery_rates(p_values)
     return [
         Overlap(
             predicted_class=name,
