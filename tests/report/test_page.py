@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from pincom import plot_curves
 from pincom.errors import InputError
@@ -13,6 +14,7 @@ from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.predictions import from_training
 from pincom.report.notebook import FIGURES
 from pincom.report.page import render_report
+from pincom.report.table import COUNT, Table
 from tests.blobs import blobs, quick
 
 NAMES = ["<script>alert(1)</script>", '=HYPERLINK("x")', "_$\\bad$ \x07 細胞"]
@@ -108,3 +110,17 @@ def test_the_notebook_curve_starts_at_the_models_accuracy(model):
     assert line.get_ydata()[0] == pytest.approx(model.card_.accuracy, abs=1e-5)
     with pytest.raises(InputError, match="by_class"):
         plot_curves(model, "roc")
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("kind", FIGURES)
+def test_no_text_falls_outside_its_figure(model, kind):
+    figure = plot_curves(model, kind)
+    drawn = figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer())
+    assert figure.bbox_inches.count_contains(drawn.corners()) == 4
+
+
+def test_counts_that_are_averages_are_shown_whole():
+    table = Table("t", "Calls", {"accepted": COUNT}, [[535.0], [0.5], [0.0], [None]])
+    assert table.cells() == [["535"], ["<1"], ["0"], ["-"]]
+    assert table.csv().split()[2] == "0.5"

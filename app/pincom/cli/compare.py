@@ -55,9 +55,5 @@ def compare(
     with connect(load_settings()), progress_bar() as progress:
         study = compare_files(files, options, hierarchy, progress)
     results.show_notes(study.notes)
-    as_json = results.wants_json(as_json, output)
-    results.write(study.model_dump_json() if as_json else describe_study(study), output)
-    if report or export:
-        from pincom.report.page import render_report
-
-        results.write(render_report(files.name_of(files.table), study=study, export=export), report)
+    results.write_result(study, lambda: describe_study(study), as_json, output)
+    results.write_report(files.name_of(files.table), report, export, study=study)

@@ -24,6 +24,9 @@ def demo(port: int) -> None:
     from pincom.settings import load_settings
 
     settings = load_settings()
+    if "log_level" not in settings.model_fields_set:
+        # A line for each request would scroll the instructions away.
+        settings = settings.model_copy(update={"log_level": "warning"})
     _train_once(settings)
     click.echo(_instructions(settings.home.resolve(), port))
     run_server(settings, host="127.0.0.1", port=port)
@@ -37,7 +40,11 @@ def _train_once(settings: "Settings") -> None:
         try:
             registry.resolve(DEMO_MODEL)
         except NotFoundError:
-            click.echo("Training on blood cells from Zheng et al. 2017 (10x Genomics).", err=True)
+            click.echo(
+                "Training on blood cells from Zheng et al. 2017 (10x Genomics). The first run "
+                "after installing also compiles pincom's code, which takes about half a minute.",
+                err=True,
+            )
             from pincom.training.run import fit_dataset
             from pincom.training.summary import describe_training
 
@@ -78,5 +85,7 @@ Or without the server:
 
   PINCOM_HOME={shlex.quote(str(home))} {batch}
 
-The API is described at {address}/docs. Ctrl+C stops the server.
+The API is described at {address}/docs.
+
+Open {address} in a browser. Ctrl+C stops the server.
 """

@@ -55,8 +55,7 @@ def enrich(
         exists = model or settings.database_url or settings.home.is_dir()
         registry = stack.enter_context(Registry.open(settings)) if exists else None
         found = enrich_file(files, gene_sets, options, registry, model)
-    as_json = results.wants_json(as_json, output)
-    results.write(found.model_dump_json() if as_json else overlaps(found).csv(), output)
+    results.write_result(found, lambda: overlaps(found).csv(), as_json, output)
     results.show_notes(found.notes)
     click.echo(
         f"{found.sets_tested:,} sets were tested against {found.background:,} genes, after leaving "
@@ -64,8 +63,4 @@ def enrich(
         f"{sum(one.fdr <= 0.05 for one in found.overlaps):,} result(s) reach an FDR of 0.05.",
         err=True,
     )
-    if report or export:
-        from pincom.report.page import render_report
-
-        page = render_report(files.name_of(files.table), enrichment=found, export=export)
-        results.write(page, report)
+    results.write_report(files.name_of(files.table), report, export, enrichment=found)

@@ -14,6 +14,7 @@ from pincom.cli.flags import (
     progress_bar,
     table_argument,
 )
+from pincom.cli.records import open_registry
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.models import check_name
 
@@ -66,21 +67,12 @@ def evaluate(
     from pincom.report.text import describe_evaluation
 
     results.show_notes(evaluation.notes)
-    as_json = results.wants_json(as_json, output)
-    results.write(
-        evaluation.model_dump_json() if as_json else describe_evaluation(evaluation), output
-    )
-    if report or export:
-        from pincom.report.page import render_report
-
-        results.write(render_report(title, evaluation, export=export), report)
+    results.write_result(evaluation, lambda: describe_evaluation(evaluation), as_json, output)
+    results.write_report(title, report, export, evaluation=evaluation)
 
 
 def _assess(model: str, files: "InputFiles", options: EvaluateOptions) -> tuple[str, Evaluation]:
-    from pincom.registry.catalog import Registry
-    from pincom.settings import load_settings
-
-    with Registry.open(load_settings()) as registry, progress_bar() as progress:
+    with open_registry() as registry, progress_bar() as progress:
         version = registry.resolve(model)
         from pincom.prediction.assessing import assess_model
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from pincom.cli.flags import flags_of, id_map_option, input_files, labels_option, table_argument
+from pincom.cli.results import json_option
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.options import LabelOptions
 
 
 @click.command()
 @table_argument
-@click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
+@json_option
 @labels_option
 @id_map_option
 @flags_of(LabelOptions)

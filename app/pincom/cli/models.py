@@ -7,6 +7,7 @@ import click
 
 from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar
 from pincom.cli.records import columns, minute, open_registry
+from pincom.cli.results import json_option
 from pincom.schemas.checks import Comparison
 from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary
 from pincom.schemas.options import BatchOptions
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 _CHANGES_SHOWN = 20
 
 reference_argument = click.argument("reference", metavar="NAME[@VERSION]")
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
 
 
 @click.group()
@@ -26,7 +26,7 @@ def models() -> None:
 
 
 @models.command("list")
-@json_flag
+@json_option
 def list_models(as_json: bool) -> None:
     """List every version of every model."""
     with open_registry() as registry:
@@ -41,7 +41,7 @@ def list_models(as_json: bool) -> None:
 
 @models.command()
 @reference_argument
-@json_flag
+@json_option
 def show(reference: str, as_json: bool) -> None:
     """Describe a version: by default the active one."""
     with open_registry() as registry:
@@ -51,7 +51,7 @@ def show(reference: str, as_json: bool) -> None:
 
 @models.command()
 @click.argument("name")
-@json_flag
+@json_option
 def history(name: str, as_json: bool) -> None:
     """Show who changed a model, and when."""
     with open_registry() as registry:

@@ -1,10 +1,9 @@
 """`pincom predict`."""
 
-import gzip
 import shutil
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -16,6 +15,7 @@ from pincom.cli.flags import (
     scratch_folder,
     table_argument,
 )
+from pincom.cli.results import check_outputs
 from pincom.errors import InputError
 from pincom.schemas.options import BatchOptions, OutputFormat
 from pincom.schemas.summary import BatchSummary
@@ -50,7 +50,7 @@ def predict(
         from pincom.prediction.cache import load_predictor
 
         predictor = load_predictor(registry.artifact(version))
-    _check_output(output, table)
+    check_outputs([output], [table, id_map])
     files, options = input_files(table, _with_format(options, output), id_map=id_map)
     # Results are held back until the last row has passed, so a refusal leaves none behind.
     in_place = (
@@ -63,20 +63,19 @@ def predict(
     with connect(settings) as cluster, progress_bar() as progress:
         outcome = predict_file(predictor, files, options, result, progress, cluster.score_blocks)
     if not in_place:
-        opener = gzip.open if output.suffix == ".gz" else click.open_file
-        with result.open("rb") as stream, opener(output, "wb") as destination:
-            shutil.copyfileobj(stream, destination)
-            destination.flush()
+        _deliver(result, output)
     for warning in outcome.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"{version}: {_describe(outcome.summary, options)}", err=True)
 
 
-def _check_output(output: Path, table: Path) -> None:
-    if output.exists() and table.exists() and output.samefile(table):
-        raise InputError(f"The result would overwrite {table}. Give -o another file.")
-    if not output.parent.is_dir():
-        raise InputError(f"There is no folder {output.parent}. Create it, or give -o another file.")
+def _deliver(result: Path, output: Path) -> None:
+    from isal import igzip
+
+    opener: Any = igzip.open if output.suffix == ".gz" else click.open_file
+    with result.open("rb") as stream, opener(output, "wb") as destination:
+        shutil.copyfileobj(stream, destination)
+        destination.flush()
 
 
 def _with_format(options: BatchOptions, output: Path) -> BatchOptions:

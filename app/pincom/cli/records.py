@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from pincom.report.columns import aligned
+
 if TYPE_CHECKING:
     from pincom.registry.catalog import Registry
 
@@ -16,15 +18,7 @@ def open_registry() -> "Registry":
 
 
 def columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A plain table, aligned with spaces.
-
-    >>> print(columns(["name", "rows"], [["pbmc68k", 700]]))
-    name     rows
-    pbmc68k  700
-    """
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(aligned([list(map(str, row)) for row in (header, *rows)]))
 
 
 def minute(moment: datetime | None) -> str:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ValidationError
 
 from pincom.cli import results
 from pincom.cli.flags import input_files
+from pincom.cli.records import open_registry
 from pincom.errors import InputError
 from pincom.schemas.enrichment import Enrichment
-from pincom.schemas.method import CallOptions
 from pincom.schemas.method_study import MethodStudy
 from pincom.schemas.options import BatchOptions
 
@@ -27,9 +27,8 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True),
-    default=CallOptions().precision,
-    show_default=True,
-    help="The precision at which the classes are tabulated.",
+    help="The precision at which the classes are tabulated.  [default: 0.9, or a lower one that "
+    "the model reaches]",
 )
 @click.option("--comparison", type=_FILE, help="Add the result of `pincom compare --json`.")
 @click.option("--enrichment", type=_FILE, help="Add the result of `pincom enrich --json`.")
@@ -42,25 +41,20 @@ def report(
     model: str,
     output: Path,
     export: Path | None,
-    precision: float,
+    precision: float | None,
     comparison: Path | None,
     enrichment: Path | None,
     unlabelled: Path | None,
 ) -> None:
     """Write a model's figures and tables as one HTML file that opens offline."""
-    from pincom.registry.catalog import Registry
-    from pincom.settings import load_settings
-
-    if not precision > 0:  # NaN passes click's range
+    if precision is not None and not precision > 0:  # NaN passes click's range
         raise click.UsageError("--precision must be above 0 and at most 1.")
     if output == Path("-") and sys.stdout.isatty():
         raise click.UsageError("Name a file for the report, as in -o report.html.")
     results.check_outputs([output], [comparison, enrichment, unlabelled])
-    study, overlaps = (
-        _read(comparison, MethodStudy, "compare"),
-        _read(enrichment, Enrichment, "enrich"),
-    )
-    with Registry.open(load_settings()) as registry:
+    study = _read(comparison, MethodStudy, "compare")
+    overlaps = _read(enrichment, Enrichment, "enrich")
+    with open_registry() as registry:
         version = registry.resolve(model)
         from pincom.report.page import render_report
         from pincom.training.reporting import stored_evaluation

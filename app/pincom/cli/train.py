@@ -28,7 +28,7 @@ def train(
     """Train a model on a labelled matrix, and register it.
 
     TABLE is CSV, TSV, xlsx, GCT, a GEO series matrix or SOFT file, PCL, CDT, featureCounts,
-    Orange, h5ad, Parquet or a 10x folder. Rows with an empty label are unlabelled.
+    Orange, h5ad, Parquet, or a 10x folder or .h5. Rows with an empty label are unlabelled.
     """
     from pincom.cluster import connect
     from pincom.datasets.labelled import read_labelled

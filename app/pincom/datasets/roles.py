@@ -142,11 +142,16 @@ def _declared_text(names: Sequence[str], request: Request) -> set[int]:
     if {"start", "end"} <= {name.casefold() for name in names[:_LOCUS_COLUMNS]}:
         roles |= _LOCUS - request.features
     declared = {at: name.casefold() for at, name in enumerate(names) if name.casefold() in roles}
-    if twice := repeated(list(declared.values())):
+    check_distinct_columns(list(declared.values()))
+    return set(declared)
+
+
+def check_distinct_columns(names: Sequence[str]) -> None:
+    """Refuse columns that share a name."""
+    if twice := repeated(names):
         raise InputError(
             f"The column {list_some(twice)} occurs more than once. Keep one.", "duplicate_columns"
         )
-    return set(declared)
 
 
 def _check_unnamed(positions: Sequence[int], rows: Sequence[Sequence[str]]) -> None:

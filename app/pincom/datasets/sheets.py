@@ -1,8 +1,9 @@
 """Tables of text that describe rows or columns: sample sheets and platform annotations."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from operator import itemgetter
 from pathlib import Path
 
 from pincom.datasets import limits
@@ -15,10 +16,8 @@ from pincom.datasets.header import (
 )
 from pincom.datasets.matrix import Source
 from pincom.datasets.reading import identify, open_matrix, text_file
-from pincom.datasets.roles import Request, names_ids
+from pincom.datasets.roles import Request, check_distinct_columns, names_ids
 from pincom.datasets.text.lines import Line, Record, TextFile, records
-from pincom.errors import InputError
-from pincom.scoring.align import list_some, repeated
 
 _PLATFORM_BEGIN, _PLATFORM_END = "!platform_table_begin", "!platform_table_end"
 
@@ -105,22 +104,21 @@ def _top(rows: list[Record], known_ids: Collection[str], ragged: bool) -> tuple[
 def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
     names, first_line = _top(rows, known_ids, ragged)
     names = [name or f"column {at + 1}" for at, name in enumerate(names)]
-    if twice := repeated(names):
-        raise InputError(
-            f"The column {list_some(twice)} occurs more than once. Keep one.", "duplicate_columns"
-        )
+    check_distinct_columns(names)
     body = [row for row in rows if row.line >= first_line and not is_comment(row, len(names))]
-    cells = list(_squared(body, len(names), ragged))
-    return Sheet(
-        "sample sheet", {n: [row[at].strip() for row in cells] for at, n in enumerate(names)}
-    )
+    limits.check_limit(len(body) * len(names), limits.MAX_SHEET_CELLS, "cells in a sheet")
+    cells = [_squared(row, len(names), ragged) for row in body]
+    columns = {
+        name: list(map(str.strip, map(itemgetter(at), cells))) for at, name in enumerate(names)
+    }
+    return Sheet("sample sheet", columns)
 
 
-def _squared(rows: Iterable[Record], width: int, ragged: bool) -> Iterator[list[str]]:
-    for row in rows:
-        # Editors drop the separator before an empty label.
-        unlabelled = len(row.cells) == 1 and width == 2
-        if not (ragged or unlabelled):
-            check_width(row, width)
-        limits.check_limit(row.line * width, limits.MAX_SHEET_CELLS, "cells in a sheet")
-        yield row.cells + [""] * (width - len(row.cells))
+def _squared(row: Record, width: int, ragged: bool) -> list[str]:
+    if len(row.cells) == width:
+        return row.cells
+    # Editors drop the separator before an empty label.
+    unlabelled = len(row.cells) == 1 and width == 2
+    if not (ragged or unlabelled):
+        check_width(row, width)
+    return row.cells + [""] * (width - len(row.cells))

@@ -1,6 +1,7 @@
 """Put the outcome of each of Cho's questions into a sentence."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -11,12 +12,8 @@ from pincom.schemas.method_study import ClassMeasures, Result
 
 def leaders(results: Sequence[Result]) -> str:
     best = {
-        title: max(results, key=lambda one: getattr(one.test, field))
-        for title, field in (
-            ("accuracy", "accuracy"),
-            ("precision", "precision"),
-            ("recall", "recall"),
-        )
+        measure: max(results, key=attrgetter(f"test.{measure}"))
+        for measure in ("accuracy", "precision", "recall")
     }
     parts = [f"{one.method} on {n} ({getattr(one.test, n):.1%})" for n, one in best.items()]
     quickest = min(results, key=lambda one: (one.fit_seconds or 0) + (one.predict_seconds or 0))

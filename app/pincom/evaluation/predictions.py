@@ -1,5 +1,7 @@
 """Held-out predictions of PINCom, its members and its comparators, whatever the protocol."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -80,7 +82,8 @@ def from_training(scorer: Scorer, card: ModelCard, held_out: HeldOut) -> Predict
     probabilities, parts = held_out.member_probabilities, _parts(held_out)
     shape = (len(COMPARATORS), len(parts))
     classes, scores = np.empty(shape, np.int64), np.empty(shape)
-    for part in np.unique(parts):
+
+    def fill(part: int) -> None:
         own, others = parts == part, parts != part
         classes[:, own], scores[:, own] = run_comparators(
             probabilities[:, :, others],
@@ -89,6 +92,9 @@ def from_training(scorer: Scorer, card: ModelCard, held_out: HeldOut) -> Predict
             probabilities[:, :, own],
             seeded(0, "comparators", part),
         )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, np.unique(parts)))
     return Predictions(
         **vars(held_out),
         classes=scorer.classes,

@@ -3,22 +3,29 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
-from pincom.report.table import shortened
+from pincom.report.table import percent, shortened
 
 Arguments = ParamSpec("Arguments")
 Style = dict[str, Any]
+Legend = Sequence[tuple[str, Style]]
 
 WIDTH = 10.0
+LEGEND_ROW = 0.21
+_FONT_SIZE = 9.5
 # Okabe and Ito's colours. Dashes differ too, so that no line is known by its colour alone.
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", GREY)
@@ -27,13 +34,16 @@ LEADING: Style = {"color": "black", "linewidth": 2.3, "zorder": 3}
 GUIDE: Style = {"color": GREY, "linewidth": 1, "linestyle": ":"}
 
 _SETTINGS: Any = {
-    "font.size": 9.5,
+    "font.size": _FONT_SIZE,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
     "text.parse_math": False,  # a class may be called "$5 to $10"
@@ -75,13 +85,42 @@ def chart(draw: Callable[Arguments, Chart]) -> Callable[Arguments, Chart]:
     return styled
 
 
+@dataclass(frozen=True)
+class Margins:
+    """Room in inches around the panels, and between them.
+
+    Matplotlib can work this out, but doing so takes longer than drawing the figure.
+    """
+
+    left: float = 0.75
+    bottom: float = 0.55
+    right: float = 0.2
+    top: float = 0.3
+    across: float = 0.35
+    down: float = 0.38
+
+
 def panels(
-    count: int, height: float, columns: int | None = None, width: float = WIDTH, **shared: Any
+    count: int,
+    height: float,
+    columns: int | None = None,
+    width: float = WIDTH,
+    legend: Legend = (),
+    margins: Margins | None = None,
+    **shared: Any,
 ) -> tuple[Chart, list[Axes]]:
-    """`height` is that of one row of panels, in inches."""
-    columns = min(columns or count, count)
+    """A grid under its legend. `height` is one panel's and `width` the figure's, in inches."""
+    room, columns = margins or Margins(), min(columns or count, count)
     rows = -(-count // columns)
-    figure = Chart(figsize=(width, rows * height + 0.7), layout="constrained")
+    figure = Chart()
+    top = room.top + _add_legend(figure, legend, width)
+    tall = top + rows * height + (rows - 1) * room.down + room.bottom
+    wide = (width - room.left - room.right - (columns - 1) * room.across) / columns
+    figure.set_size_inches(width, tall)
+    figure.subplots_adjust(
+        *(room.left / width, room.bottom / tall, 1 - room.right / width, 1 - top / tall),
+        *(room.across / wide, room.down / height),
+    )
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for place in range(count, len(axes)):
         axes[place].remove()
@@ -89,16 +128,29 @@ def panels(
     return figure, axes[:count]
 
 
+def text_width(texts: Iterable[str], size: float = _FONT_SIZE) -> float:
+    """That of the widest, in inches. Only the longest few are measured."""
+    font, longest = FontProperties(size=size), sorted(texts, key=len)[-8:]
+    measured = (text_to_path.get_text_width_height_descent(text, font, False) for text in longest)
+    return 1.05 * max((sizes[0] for sizes in measured), default=0) / 72
+
+
+def in_percent(*every: Axis) -> None:
+    for axis in every:
+        axis.set_major_formatter(lambda share, _: percent(share))
+
+
 def line_style(place: int) -> Style:
     dashes = _DASHES[place % len(_DASHES)]
     return {"color": _COLOURS[place % len(_COLOURS)], "linestyle": dashes, "linewidth": 1.5}
 
 
-def add_legend(figure: Chart, entries: Sequence[tuple[str, Style]]) -> None:
+def _add_legend(figure: Chart, entries: Legend, width: float) -> float:
+    """Returns the height that it takes."""
+    if not entries:
+        return 0.0
     handles = [Line2D([], [], **style) for _, style in entries]
     names = [shortened(name, 30) for name, _ in entries]
-    columns = max(1, int(figure.get_figwidth() * 12 / (max(map(len, names)) + 7)))
-    rows = -(-len(names) // columns)
-    figure.legend(
-        handles, names, loc="outside upper center", ncols=-(-len(names) // rows), handlelength=3
-    )
+    rows = -(-len(names) // max(1, int(width / (text_width(names) + 0.8))))
+    figure.legend(handles, names, loc="upper center", ncols=-(-len(names) // rows), handlelength=3)
+    return 0.1 + rows * LEGEND_ROW

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from pincom.report import class_figures, curve_figures, tables
+from pincom.report import class_figures, curve_figures, study_tables, tables
 from pincom.report.canvas import Chart
 from pincom.report.class_figures import MOST_CLASSES
 from pincom.report.curve_figures import MOST_PANELS
-from pincom.report.table import Table
+from pincom.report.table import Table, percent
 from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.evaluation import Evaluation, Unlabelled
 from pincom.schemas.method_study import MethodStudy
@@ -112,8 +112,9 @@ def _classes(evaluation: Evaluation) -> Section:
         "Reachable precision",
         class_figures.reachable(evaluation),
         _TRAINING_CURVES,
-        "With per_class, asking for more than a class's bar gives no calls of that class. The "
-        f"dotted line is {evaluation.precision:g}.{_largest(evaluation, MOST_CLASSES)}",
+        "Asking per class for more than a class's bar gives no calls of that class. In brackets "
+        f"are its rows, and the dotted line is {percent(evaluation.precision)}."
+        + _largest(evaluation, MOST_CLASSES),
     )
     confusion = _plate(
         "confusion",
@@ -158,9 +159,11 @@ def _features(evaluation: Evaluation) -> Section:
         "The features that drive each class",
         class_figures.drivers(evaluation),
         basis,
-        "Of the 20 features on which a class stands out most, those that raise its log odds "
-        "most when moved from the other classes' mean to its own, in rows halfway between. "
-        f"Features that back each other up share the credit.{_largest(evaluation, MOST_PANELS)}",
+        "Of the 20 features on which a class stands out most, those that the model leans on most. "
+        "A number is the log odds that the class gains when the feature moves from the other "
+        "classes' mean to its own. "
+        "Features that back each other up share the credit, and each class has its own scale."
+        f"{_largest(evaluation, MOST_PANELS)}",
         tables.drivers(evaluation),
     )
     return Section("Features", basis, [plate])
@@ -189,13 +192,20 @@ def study_sections(study: MethodStudy) -> list[Section]:
         f"{study.basis}, each repeated at every share",
         "Only the middle column is held out. A test curve that still rises at 90% means that more "
         "labelled rows would help.",
-        tables.learning_curves(study),
+        study_tables.learning_curves(study),
     )
-    parts: Parts = [tables.methods(study), tables.times(study), plate, tables.class_measures(study)]
+    parts: Parts = [
+        study_tables.methods(study),
+        study_tables.times(study),
+        plate,
+        study_tables.class_measures(study),
+    ]
     best = next(iter(study.answers.values()))
     sections = [Section("Single methods", study.basis, parts, [best, *study.notes])]
     if study.experiments:
-        sections.append(Section("Open questions", study.basis, list(tables.experiments(study))))
+        sections.append(
+            Section("Open questions", study.basis, list(study_tables.experiments(study)))
+        )
     return sections
 
 

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pincom.datasets.writers import spreadsheet_text
+from pincom.report.columns import aligned
 
-TEXT, COUNT, PERCENT, POINTS, NUMBER, SIGNED, SMALL = (
-    "",
-    ",.0f",
-    ".1%",
-    "+.1%",
-    ".3g",
-    "+.2f",
-    ".2g",
-)
+TEXT, COUNT, NUMBER, SIGNED, SMALL = "", ",.0f", ".3g", "+.2f", ".2g"
+PERCENT, POINTS = ".1%", "+.1%"
 _WIDEST_TEXT = 60
 
 
@@ -32,36 +26,44 @@ class Table:
     def numeric(self) -> list[bool]:
         return [format_ != TEXT for format_ in self.columns.values()]
 
-    def cells(self) -> list[list[str]]:
-        return [
-            [
-                "-" if value is None else printable(format(value, format_))
-                for value, format_ in zip(row, self.columns.values(), strict=True)
-            ]
-            for row in self.rows
-        ]
+    def cells(self, most: int | None = None) -> list[list[str]]:
+        return [list(map(_cell, row, self.columns.values())) for row in self.rows[:most]]
 
     def text(self) -> str:
         lines = [list(map(printable, self.columns))]
         lines += [[shortened(cell, _WIDEST_TEXT) for cell in row] for row in self.cells()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        aligned = (
-            "  ".join(
-                cell.rjust(width) if numeric else cell.ljust(width)
-                for cell, width, numeric in zip(line, widths, self.numeric, strict=True)
-            ).rstrip()
-            for line in lines
-        )
-        return "\n  ".join((f"{self.title}:", *aligned))
+        numbers = {at for at, numeric in enumerate(self.numeric) if numeric}
+        return "\n  ".join((f"{self.title}:", *aligned(lines, numbers)))
 
     def csv(self) -> str:
         return "".join(",".join(map(_field, row)) + "\n" for row in (self.columns, *self.rows))
+
+
+def _cell(value: Any, format_: str) -> str:
+    if value is None:
+        return "-"
+    # A count is a fraction where it is averaged over rounds.
+    return "<1" if format_ == COUNT and 0 < value < 1 else printable(format(value, format_))
 
 
 def _field(value: Any) -> str:
     if isinstance(value, str):
         return spreadsheet_text(value)
     return "" if value is None else f"{value:.8g}"
+
+
+def percent(share: float) -> str:
+    """With no more digits than it has.
+
+    >>> percent(0.9), percent(0.975)
+    ('90%', '97.5%')
+    """
+    return f"{round(100 * share, 6):g}%"
+
+
+def rounded_down(share: float) -> str:
+    """A reachable precision in whole percent, so that asking for the figure shown gives calls."""
+    return f"{int(100 * share)}%"
 
 
 def printable(text: str) -> str:

@@ -1,18 +1,15 @@
-"""The tables of an evaluation, of a study of methods, and of an enrichment."""
+"""The tables of an evaluation and of an enrichment."""
 
-from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from pincom.report.table import COUNT, NUMBER, PERCENT, POINTS, SIGNED, SMALL, TEXT, Table
+from pincom.report.table import COUNT, NUMBER, PERCENT, POINTS, SIGNED, SMALL, TEXT, Table, percent
 from pincom.schemas.enrichment import Enrichment, Overlap
 from pincom.schemas.evaluation import Delivered, Evaluation, Unlabelled
-from pincom.schemas.method_study import Measures, MethodStudy, Result
 
 OTHER_LABEL, NO_CALL = "(not in the model)", "(no class)"
-_CALLS = {"accepted": ",.1f", "delivered": PERCENT, "recall": PERCENT}
+_CALLS = {"accepted": COUNT, "delivered": PERCENT, "recall": PERCENT}
 _PER_CLASS_CALLS = {f"{name}, per class": format_ for name, format_ in _CALLS.items()}
-_MEASURES = ("accuracy", "precision", "recall")
 
 
 def _calls(one: Delivered) -> tuple[float, float | None, float]:
@@ -20,7 +17,7 @@ def _calls(one: Delivered) -> tuple[float, float | None, float]:
 
 
 def _at_precisions(evaluation: Evaluation, format_: str) -> dict[str, str]:
-    return {f"at {precision:g}": format_ for precision in evaluation.precisions}
+    return {f"at {percent(precision)}": format_ for precision in evaluation.precisions}
 
 
 def promise(evaluation: Evaluation) -> Table:
@@ -28,9 +25,10 @@ def promise(evaluation: Evaluation) -> Table:
     return Table(
         "asked_and_delivered",
         "Precision asked and delivered",
-        {"asked": ".2f"} | _CALLS | _PER_CLASS_CALLS,
+        {"asked": ".0%"} | _CALLS | _PER_CLASS_CALLS,
         [(overall.asked, *_calls(overall), *_calls(within)) for overall, within in pairs],
-        "Accepted rows are averaged over rounds. A precision from a few calls is uncertain.",
+        "Delivered is the share of the accepted calls that were right, and is uncertain where they "
+        "are few. Accepted calls are averaged over rounds of cross-validation.",
     )
 
 
@@ -89,7 +87,7 @@ def contributions(evaluation: Evaluation) -> Table:
 def classes(evaluation: Evaluation) -> Table:
     return Table(
         "classes",
-        f"Classes, asking for a precision of {evaluation.precision:g}",
+        f"Classes, asking for a precision of {percent(evaluation.precision)}",
         {"class": TEXT, "rows": COUNT, "precision of all calls": PERCENT}
         | {"recall of all calls": PERCENT, "reachable": PERCENT}
         | _CALLS
@@ -102,14 +100,14 @@ def classes(evaluation: Evaluation) -> Table:
             )
             for one in evaluation.classes
         ],
-        "The promise holds inside a class only with per_class.",
+        "The promise holds inside each class only when it is asked for per class.",
     )
 
 
 def cohorts(evaluation: Evaluation) -> Table:
     return Table(
         "cohorts",
-        f"Groups, asking for a precision of {evaluation.precision:g}",
+        f"Groups, asking for a precision of {percent(evaluation.precision)}",
         {"group": TEXT, "rows": COUNT, "right": PERCENT} | _CALLS,
         [(one.name, one.rows, one.accuracy, *_calls(one.delivered)) for one in evaluation.cohorts],
     )
@@ -140,7 +138,7 @@ def drivers(evaluation: Evaluation) -> Table:
 def estimates(unlabelled: Unlabelled, brief: bool = False) -> Table:
     """`brief` keeps PINCom's, at round cut-offs."""
     rows = [
-        (one.method, one.score.upper(), *point)
+        (one.method, "MaxPIN" if one is unlabelled.estimates[0] else one.score.upper(), *point)
         for one in unlabelled.estimates[: 2 if brief else None]
         for point in zip(
             one.thresholds, one.calls, one.correct, one.precision, one.recall, strict=True
@@ -154,84 +152,6 @@ def estimates(unlabelled: Unlabelled, brief: bool = False) -> Table:
         | {"precision": PERCENT, "recall": PERCENT},
         rows,
     )
-
-
-def _three(measures: Measures | None) -> list[float | None]:
-    return [getattr(measures, name, None) for name in _MEASURES]
-
-
-def _on_all_parts(name: str, title: str, results: Sequence[Result]) -> Table:
-    parts = ("test", "training", "both")
-    return Table(
-        name,
-        title,
-        {"method": TEXT, "trained on, %": COUNT}
-        | {f"{part} {measure}": PERCENT for part in parts for measure in _MEASURES},
-        [
-            (
-                *(one.method, int(one.setting)),
-                *_three(one.test),
-                *_three(one.training),
-                *_three(one.both),
-            )
-            for one in results
-        ],
-        "Accuracy is Cho's: each class against the rest, averaged. It rises with the number of "
-        "classes, even by chance. A training row is never its own neighbour.",
-    )
-
-
-def methods(study: MethodStudy) -> Table:
-    return _on_all_parts("methods", "Accuracy, macro precision and macro recall", study.methods)
-
-
-def learning_curves(study: MethodStudy) -> Table:
-    return _on_all_parts("learning_curves", "Learning curves", study.learning_curves)
-
-
-def times(study: MethodStudy) -> Table:
-    return Table(
-        "times",
-        "Share of test rows right, and processor time",
-        {"method": TEXT, "right": PERCENT, "SD": PERCENT, "fit, ms": ",.1f", "predict, ms": ",.1f"},
-        [
-            (
-                *(one.method, one.test.share_right, one.test_sd.share_right),
-                *(1000 * (seconds or 0) for seconds in (one.fit_seconds, one.predict_seconds)),
-            )
-            for one in study.methods
-        ],
-    )
-
-
-def class_measures(study: MethodStudy) -> Table:
-    return Table(
-        "class_sizes",
-        "Each class's size, and its precision and recall on test rows",
-        {"method": TEXT, "class": TEXT, "rows": COUNT, "precision": PERCENT, "recall": PERCENT},
-        [(one.method, one.name, one.rows, one.precision, one.recall) for one in study.by_class],
-    )
-
-
-def experiments(study: MethodStudy) -> list[Table]:
-    columns = {"setting": TEXT, "method": TEXT, "classes": COUNT, "training rows": COUNT}
-    columns |= dict.fromkeys(("right", "SD", *_MEASURES), PERCENT)
-    return [
-        Table(
-            f"question_{number}",
-            question,
-            columns,
-            [
-                (
-                    *(one.setting, one.method, one.classes, one.training_rows),
-                    *(one.test.share_right, one.test_sd.share_right, *_three(one.test)),
-                )
-                for one in results
-            ],
-            study.answers[question],
-        )
-        for number, (question, results) in enumerate(study.experiments.items(), 1)
-    ]
 
 
 def best_overlaps(enrichment: Enrichment, most: int | None) -> list[Overlap]:

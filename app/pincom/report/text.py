@@ -2,8 +2,8 @@
 
 from textwrap import fill
 
-from pincom.report import tables
-from pincom.report.table import printable
+from pincom.report import study_tables, tables
+from pincom.report.table import percent, printable, rounded_down
 from pincom.schemas.evaluation import Evaluation
 from pincom.schemas.method_study import MethodStudy
 
@@ -20,7 +20,9 @@ def headline(evaluation: Evaluation) -> str:
         )
     return (
         f"PINCom named the right class for {evaluation.accuracy:.1%} of the rows. Asked for a "
-        f"precision of {calls.asked:g}, {outcome}. Measured on {evaluation.basis}."
+        f"precision of {percent(calls.asked)}, {outcome}. The highest precision that the model can "
+        f"promise is {rounded_down(evaluation.reachable_precision)}. Measured on "
+        f"{evaluation.basis}."
     )
 
 
@@ -39,11 +41,15 @@ def describe_evaluation(evaluation: Evaluation) -> str:
 
 
 def describe_study(study: MethodStudy) -> str:
-    shown = [tables.methods(study), tables.times(study), tables.learning_curves(study)]
+    shown = [
+        study_tables.methods(study),
+        study_tables.times(study),
+        study_tables.learning_curves(study),
+    ]
     return "\n\n".join(
         [
             _wrapped(f"Measured on {study.basis}."),
-            *(one.text() for one in shown + tables.experiments(study)),
+            *(one.text() for one in shown + study_tables.experiments(study)),
             *(_wrapped(f"{question} {answer}") for question, answer in study.answers.items()),
         ]
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from textwrap import TextWrapper
 
 from pincom.registry.versions import Version
+from pincom.report.columns import aligned
 from pincom.schemas.card import ModelCard
 from pincom.training.run import Fitted
 
@@ -71,8 +72,4 @@ def _status(version: Version) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in rows
-    )
+    return "\n".join(f"  {line}" for line in aligned(rows, right=range(1, len(rows[0]))))
