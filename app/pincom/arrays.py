@@ -18,6 +18,8 @@ def column_means(values: Any) -> Floats:
     """The mean of each column's present values, dense or sparse; NaN where there is none."""
     if not isinstance(values, np.ndarray):
         return np.asarray(values.mean(axis=0)).ravel()
+    if len(values) and not np.isnan(means := values.mean(axis=0)).any():
+        return np.asarray(means)
     present = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(values.sum(axis=0, where=present) / present.sum(axis=0))

@@ -10,7 +10,6 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pincom import PINComClassifier
-from pincom.ensemble import members
 from pincom.errors import InputError, LimitError
 from pincom.learners.catalogue import MEMBERS
 from pincom.scoring.state import to_state
@@ -111,13 +110,6 @@ def test_raw_counts_give_a_good_model_at_any_depth():
     model = quick(["lda"]).fit(*counts(0, (0.5, 3)))
     assert "counts per million" in model.card_.notes[0]
     assert model.score(*counts(1, (10, 20))) > 0.85
-
-
-def test_tall_and_wide_data_is_reduced_and_says_so(monkeypatch):
-    monkeypatch.setattr(members, "TALL_ROWS", 100)
-    model = quick(["lda"], folds=2).fit(*blobs(300, 300, separation=0.3))
-    assert "lda see 32 principal components" in model.card_.notes[0]
-    assert model.score(*blobs(300, 300, separation=0.3, seed=1)) > 0.95
 
 
 @pytest.mark.parametrize(

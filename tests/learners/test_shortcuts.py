@@ -1,5 +1,7 @@
 """What stands in for explicit folds or for all rows must give what they would."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,13 +9,13 @@ from hypothesis import strategies as st
 
 from pincom.learners import distance
 from pincom.learners.span import RowSpan
-from pincom.learners.task import assign_folds, sample_rows
+from pincom.learners.task import TALL_ROWS, assign_folds, sample_rows
 from tests.blobs import blobs, lanes, task
 
 
 def test_leaving_groups_out_in_closed_form_equals_refitting():
-    x, y = blobs(30)
-    groups, targets = np.append(np.arange(20) // 4, np.arange(5, 15)), np.eye(3)[y]
+    x, y = blobs(130)
+    groups, targets = np.append(np.arange(120) // 4, np.arange(30, 40)), np.eye(3)[y]
     similarity = np.exp(-distance.pairwise_squared(x, x) / 8)
     found = distance.left_out_fits(similarity, 0.2, targets, groups)
     for out in groups == np.unique(groups)[:, None]:
@@ -26,9 +28,8 @@ def test_leaving_groups_out_in_closed_form_equals_refitting():
 def test_landmarks_predict_nearly_as_all_rows_do(monkeypatch):
     (x, y), (new, _) = blobs(600), blobs(300, seed=1)
     exact = distance.fit_kernel_ridge(task(x, y))
-    monkeypatch.setattr(distance, "MOST_EXACT_ROWS", 100)
     monkeypatch.setattr(distance, "LANDMARKS", 200)
-    approximate = distance.fit_kernel_ridge(task(x, y))
+    approximate = distance.fit_kernel_ridge(replace(task(x, y), held_out=TALL_ROWS))
     assert len(approximate.weights) <= 200
     assert np.mean(exact(lanes(new)).argmax(0) == approximate(lanes(new)).argmax(0)) > 0.95
 

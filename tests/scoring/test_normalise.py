@@ -5,6 +5,7 @@ from scipy import stats
 from pincom.ensemble.normalisation import choose_normaliser
 from pincom.errors import InputError
 from pincom.scoring.normalise import normalise
+from pincom.scoring.rows import Rows
 
 rng = np.random.default_rng(0)
 INTENSITIES = rng.lognormal(3, 1.5, 200) * rng.lognormal(0, 0.3, (30, 200))
@@ -12,7 +13,8 @@ COUNTS = rng.poisson(INTENSITIES).astype(float)
 
 
 def normalised(method, values, trained_on=COUNTS):
-    return normalise((choose_normaliser(method, trained_on, np.arange(200)),), values)
+    normaliser = choose_normaliser(method, trained_on, np.arange(200))
+    return normalise((normaliser,), Rows.of(values)).dense()
 
 
 @pytest.mark.parametrize(
@@ -62,3 +64,13 @@ def test_a_row_of_zeros_divides_by_nothing(method):
 def test_logarithms_of_negative_values_are_refused():
     with pytest.raises(InputError, match="may be logarithms already"):
         normalised("log2", COUNTS, trained_on=COUNTS - 5)
+
+
+def test_each_block_is_normalised_by_itself_and_other_columns_are_left():
+    first, second = np.arange(0, 150, 2), np.arange(1, 150, 2)
+    asked = (("log2", first), ("zscore", second))
+    normalisers = tuple(choose_normaliser(method, COUNTS, own) for method, own in asked)
+    found = normalise(normalisers, Rows.of(COUNTS)).dense()
+    assert found[:, first] == pytest.approx(np.log2(1 + COUNTS[:, first]))
+    assert found[:, second] == pytest.approx(stats.zscore(COUNTS[:, second], axis=1))
+    assert (found[:, 150:] == COUNTS[:, 150:]).all()

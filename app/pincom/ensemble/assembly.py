@@ -1,14 +1,15 @@
 """One whole training: cross-validate, calibrate, and assemble the scorer."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from pincom.arrays import evenly
 from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_sharpnesses
 from pincom.ensemble.card import describe
+from pincom.ensemble.conditions import local_threads
 from pincom.ensemble.cross_validation import choose_rounds, cross_validate
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.masking import active_members, plan_coverage
@@ -41,14 +42,19 @@ def train(
     n_jobs: int,
     progress: Progress,
 ) -> Trained:
-    coverage = plan_coverage(study)
+    threads = local_threads(n_jobs)
+    with ThreadPoolExecutor(min(threads, 2)) as pool:
+        planning, profiling = pool.submit(plan_coverage, study), pool.submit(_profile, study)
+    coverage = planning.result()
     folds, repeats = choose_rounds(study, options.preset, options.folds, options.repeats)
     panel, by_regime = cross_validate(study, coverage, folds, repeats, n_jobs, progress)
     progress("calibrating", 0, len(by_regime))
     sharpness = fit_sharpnesses(study, panel, by_regime[0])
     for found in by_regime:
         temper(found.opinions.outputs, sharpness)
-    calibrator = Calibrator(study, by_regime[0], consult_unlabelled(study, panel, sharpness))
+    calibrator = Calibrator(
+        study, by_regime[0], consult_unlabelled(study, panel, sharpness), threads
+    )
     whole = calibrator.calibrate(by_regime[0], active_members(study, coverage, 0))
     regimes = [whole.regime]
     for number, found in enumerate(by_regime[1:], 1):
@@ -59,7 +65,7 @@ def train(
         classes=tuple(classes),
         member_names=tuple(study.members),
         blocks=study.blocks,
-        profile=_profile(study),
+        profile=profiling.result(),
         normalisers=study.rows.normalisers,
         coverage=coverage,
         panel=panel,
@@ -68,7 +74,7 @@ def train(
         regimes=tuple(regimes),
         outlook=measure_outlook(study, whole),
     )
-    if reference := _score_unlabelled(study, scorer, effective_n_jobs(n_jobs)):
+    if reference := _score_unlabelled(study, scorer, threads):
         odds = fit_labelled_odds(study, whole, reference)
         scorer = replace(scorer, outlook=replace(scorer.outlook, labelled_odds=odds))
     progress("calibrating", len(by_regime), len(by_regime))

@@ -4,7 +4,10 @@ Whatever judges a score is fitted on scores that had not seen their own row: the
 once more, and each part is scored by curves fitted on the others.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,17 +25,18 @@ from pincom.calibration.logistic import Shrinkage, fit_class_logistic
 from pincom.calibration.pin import class_precision_indices, precision_index
 from pincom.calibration.pool import fit_pool
 from pincom.calibration.sharpness import fit_sharpness
+from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.cross_validation import OutOfFold
-from pincom.ensemble.fitting import consult
 from pincom.ensemble.held_out import HeldOut
-from pincom.ensemble.rows import chunks
 from pincom.ensemble.study import Study
-from pincom.learners.task import assign_folds
+from pincom.learners.task import TALL_ROWS, assign_folds
 from pincom.scoring.combination import Combination
 from pincom.scoring.confidence import Confidence, Levels, floored_logs, weigh
 from pincom.scoring.curves import Curves
 from pincom.scoring.panel import Opinions, Panel, temper
 from pincom.scoring.scorer import LIKELY, Regime, Scores
+
+Fit = TypeVar("Fit")
 
 # A class of at most this many independent rows is called only on its own evidence.
 TINY_CLASS = 5
@@ -68,8 +72,7 @@ def consult_unlabelled(
     if not len(study.background):
         return None
     unseen = evenly(np.setdiff1d(study.unlabelled, study.background), _MOST_UNLABELLED_ROWS)
-    parts = chunks(unseen, study.rows.width)
-    opinions = Opinions.join([consult(panel, study.rows.take(part)) for part in parts])
+    opinions = study.rows.consult(panel, unseen)
     temper(opinions.outputs, sharpness)
     return opinions
 
@@ -95,19 +98,23 @@ class Calibrated:
 class Calibrator:
     """Holds what the regimes share: the split into parts, the PIN curves and the pools."""
 
-    def __init__(self, study: Study, whole: OutOfFold, unlabelled: Opinions | None = None) -> None:
+    def __init__(
+        self, study: Study, whole: OutOfFold, unlabelled: Opinions | None = None, threads: int = 1
+    ) -> None:
         """`unlabelled` is what `consult_unlabelled` gives; it sets the background guard."""
+        # On a small table the steps are too short for threads to share.
+        self._threads = threads if len(study.y) > TALL_ROWS else 1
         self._study = study
         self._tiny = tiny_classes(study)
         self._part_of = assign_folds(study.y, study.groups, _PARTS, study.rng("parts"))
         self._parts = range(self._part_of.max() + 1)
         probabilities, truth = whole.opinions.outputs, study.y[whole.rows]
-        # Here and below, a key is the part that a fit leaves out.
-        self._combinations = {
-            part: fit_combination(probabilities[:, :, others], truth[others])
-            for part in (*self._parts, _NO_PART)
-            for others in [self._part_of[whole.rows] != part]
-        }
+
+        def combine(part: int) -> Combination:
+            others = self._part_of[whole.rows] != part
+            return fit_combination(probabilities[:, :, others], truth[others])
+
+        self._combinations = self._without_each_part(combine)
         self.combination = self._combinations[_NO_PART]
         self._pools: dict[tuple[int, bytes], tuple[Floats, Floats]] = {}
         self._background_limit = np.inf
@@ -118,7 +125,7 @@ class Calibrator:
         """Fit one regime, from opinions that are probabilities by now. Fuller regimes go first."""
         study, opinions, rows = self._study, found.opinions, found.rows
         truth, groups, weights = study.y[rows], study.groups[rows], self._weights(rows)
-        drafts = {part: self._draft(found, active, part) for part in self._combinations}
+        drafts = self._without_each_part(partial(self._draft, found, active))
         scores = self._cross_judge(found, drafts)
         distances = np.take_along_axis(opinions.distances, scores.predicted[None], axis=0)[0]
         likely = scores.confidence >= LIKELY
@@ -126,20 +133,25 @@ class Calibrator:
         passes = (scores.guard == 0) & (distances <= limits[likely.astype(int)])
         trials = Trials(scores.confidence, scores.predicted == truth, weights, groups)
         correlation = error_correlation(trials, rows)
-        regimes = {}
-        for part, draft in drafts.items():
+
+        def finish(part: int) -> Regime:
             fit = self._part_of[rows] != part
             levels = self._levels(trials, scores.predicted, fit & passes, correlation)
             pic = class_precision_indices(
                 scores.max_pin[fit], scores.predicted[fit], truth[fit], study.n_classes
             )
-            regimes[part] = replace(
-                draft, levels=levels, pic=Curves.of(pic), distance_limits=limits
-            )
+            return replace(drafts[part], levels=levels, pic=Curves.of(pic), distance_limits=limits)
+
+        regimes = self._without_each_part(finish)
         crossed = self._cross_judge(found, regimes)
         held_out = HeldOut(study.labelled[rows], truth, groups, weights, opinions.outputs, crossed)
         tails = measure_tails(trials.where(passes), correlation)
         return Calibrated(regimes[_NO_PART], held_out, tails)
+
+    def _without_each_part(self, fit: Callable[[int], Fit]) -> dict[int, Fit]:
+        """By the part that the fit leaves out; `_NO_PART` is the fit on all rows."""
+        parts = (*self._parts, _NO_PART)
+        return dict(zip(parts, in_threads(fit, parts, self._threads), strict=True))
 
     def _weights(self, rows: Ints) -> Floats:
         return np.asarray(1 / (np.bincount(rows)[rows] * self._study.copies[rows]))

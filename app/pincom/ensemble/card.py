@@ -140,13 +140,13 @@ def _evidence_notes(study: Study, scorer: Scorer) -> list[str]:
     if len(small := np.flatnonzero(tiny | (sizes < 10))):
         named = [
             f"{scorer.classes[k]} ({sizes[k]} row{'s' * int(sizes[k] > 1)}, "
-            f"{rounded_down(outlook.reachable[k])})"
+            + (f"up to {rounded_down(most)})" if (most := outlook.reachable[k]) else "none)")
             for k in small[np.argsort(sizes[small], kind="stable")][:_NAMED_CLASSES]
         ]
         more = f" and {len(small) - len(named)} more" if len(small) > len(named) else ""
         rule = f" A class of up to {TINY_CLASS} rows gets no calls above its own figure."
         notes.append(
-            "Small classes were kept. With the highest precision that can be shown within each: "
+            "Small classes were kept, but limit the precision that can be promised within them: "
             f"{', '.join(named)}{more}.{rule if tiny.any() else ''}"
         )
     if (usual := CallOptions().precision) > outlook.reachable[-1]:

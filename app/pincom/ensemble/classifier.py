@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pincom.arrays import Floats
 from pincom.ensemble.assembly import train
-from pincom.ensemble.conditions import fitting_conditions
+from pincom.ensemble.conditions import fitting_conditions, local_threads
 from pincom.ensemble.labels import encode_groups, encode_labels
 from pincom.ensemble.preparing import prepare, rows_with_values
 from pincom.errors import InputError
@@ -153,7 +153,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         features = self._features(feature_names)
         given = encode_groups(groups, len(labels))
         with fitting_conditions():
-            study = prepare(matrix, labels, given, features, self.members, options)
+            threads = local_threads(self.n_jobs)
+            study = prepare(matrix, labels, given, features, self.members, options, threads)
             names, report = [str(name) for name in classes], progress or (lambda *_: None)
             trained = train(study, features, names, options, self.n_jobs, report)
         self.classes_, self.seed_ = classes, options.seed

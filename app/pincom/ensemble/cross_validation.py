@@ -6,16 +6,17 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from pincom.arrays import Ints
-from pincom.ensemble.conditions import one_blas_thread
-from pincom.ensemble.fitting import consult, fit_panel
+from pincom.ensemble.conditions import local_threads, one_blas_thread
+from pincom.ensemble.fitting import fit_panel
 from pincom.ensemble.masking import MASKED_SHARES, hide
-from pincom.ensemble.rows import chunks, dense
+from pincom.ensemble.rows import dense
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
 from pincom.progress import Progress
 from pincom.scoring.coverage import Coverage
 from pincom.scoring.normalise import normalise
 from pincom.scoring.panel import Opinions, Panel
+from pincom.scoring.rows import Rows
 
 # Masked regimes are measured on about this many predictions, from the first two rounds.
 _MASKED_PREDICTIONS, _MASKED_ROUNDS = 4000, 2
@@ -44,12 +45,14 @@ def cross_validate(
     study: Study, coverage: Coverage, folds: int, repeats: int, n_jobs: int, progress: Progress
 ) -> tuple[Panel, list[OutOfFold]]:
     """The members fitted on all rows, and the out-of-fold predictions of each regime."""
-    tasks = [delayed(_fit_all)(study)]
+    # A tall table has few folds. Cores beyond them fit a fold's members side by side.
+    threads = max(1, local_threads(n_jobs) // (folds * repeats + 1))
+    tasks = [delayed(_fit_all)(study, threads)]
     for repeat in range(repeats):
         assigned = assign_folds(study.y, study.groups, folds, study.rng("folds", repeat))
         masked = _MASKED_PREDICTIONS // folds if repeat < _MASKED_ROUNDS else 0
         tasks += [
-            delayed(_run_fold)(study, coverage, assigned, fold, masked, f"{repeat}.{fold}")
+            delayed(_run_fold)(study, coverage, assigned, fold, masked, f"{repeat}.{fold}", threads)
             for fold in range(folds)
         ]
     progress("cross-validating", 0, len(tasks))
@@ -66,25 +69,30 @@ def cross_validate(
     return panel, regimes
 
 
-def _fit_all(study: Study) -> Panel:
+def _fit_all(study: Study, threads: int) -> Panel:
     one_blas_thread()
-    return fit_panel(study, np.arange(len(study.y)), "all")
+    return fit_panel(study, np.arange(len(study.y)), "all", threads)
 
 
 def _run_fold(
-    study: Study, coverage: Coverage, assigned: Ints, fold: int, masked_rows: int, label: str
+    study: Study,
+    coverage: Coverage,
+    assigned: Ints,
+    fold: int,
+    masked_rows: int,
+    label: str,
+    threads: int,
 ) -> list[OutOfFold]:
     one_blas_thread()
-    panel = fit_panel(study, np.flatnonzero(assigned != fold), label)
+    panel = fit_panel(study, np.flatnonzero(assigned != fold), label, threads)
     rows, held = study.rows, np.flatnonzero(assigned == fold)
-    whole = [consult(panel, rows.take(part)) for part in chunks(study.labelled[held], rows.width)]
-    found = [OutOfFold(held, Opinions.join(whole))]
+    found = [OutOfFold(held, rows.consult(panel, study.labelled[held]))]
     if masked_rows:
         rng = study.rng(label, "masks")
         held = rng.permutation(held)[:masked_rows]
         raw = dense(rows.matrix, study.labelled[held])
         noise = rng.random(raw.shape, dtype=np.float32)
         for regime in range(1, len(coverage.patterns) * len(MASKED_SHARES)):
-            hidden = normalise(rows.normalisers, hide(raw, coverage, regime, noise))
-            found.append(OutOfFold(held, consult(panel, hidden)))
+            hidden = normalise(rows.normalisers, Rows.of(hide(raw, coverage, regime, noise)))
+            found.append(OutOfFold(held, panel.opinions(hidden)))
     return found

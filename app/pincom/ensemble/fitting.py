@@ -2,41 +2,43 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from operator import call
 
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.ensemble.rows import chunks
+from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.study import Study
-from pincom.learners.catalogue import BACKGROUND, GUARD
+from pincom.learners.catalogue import BACKGROUND, GUARD_VIEW
+from pincom.learners.centroids import fit_centroids
+from pincom.learners.reduction import reduce_view
 from pincom.learners.task import Task, sample_rows
-from pincom.learners.views import ViewFitter, ViewPlan, reduce_view, transform
+from pincom.learners.views import ViewFitter, ViewPlan
 from pincom.scoring.kernels import Kernel
-from pincom.scoring.panel import BLOCK_ROWS, Member, Opinions, Panel
+from pincom.scoring.panel import DistanceGuard, Member, Panel
 from pincom.scoring.view import View
+
+_Work = Callable[[], Member]
 
 # Means, spreads and feature weights are learnt from a sample of about this many values.
 _SAMPLED_VALUES, _LEAST_SAMPLED_ROWS = 8_000_000, 1000
 
 
-def fit_panel(study: Study, fit: Ints, label: str) -> Panel:
+def fit_panel(study: Study, fit: Ints, label: str, threads: int = 1) -> Panel:
     """`fit` holds places among the labelled rows; `label` sets this fold's random numbers."""
     fold = _Fold(study, fit, label)
-    members = [fold.member(name, one.learn, one.view) for name, one in study.members.items()]
-    centroids = fold.centroids()
-    background = fold.background() if len(study.background) else None
-    views = tuple(fold.views.values())
-    return Panel(study.n_classes, views, tuple(members), centroids, background)
-
-
-def consult(panel: Panel, rows: Floats) -> Opinions:
-    """A panel's opinions of any number of normalised rows."""
-    starts = range(0, max(len(rows), 1), BLOCK_ROWS)
-    return Opinions.join([panel.opinions(rows[start : start + BLOCK_ROWS]) for start in starts])
+    works = [fold.member(name, one.learn, one.view) for name, one in study.members.items()]
+    guard = fold.guard()
+    if len(study.background):
+        works.append(fold.background())
+    members = in_threads(call, works, threads)
+    background = members.pop() if len(study.background) else None
+    return Panel(study.n_classes, tuple(fold.views.values()), tuple(members), guard, background)
 
 
 class _Fold:
-    """Fits each view once, when a member first needs it."""
+    """Fits each view once, when a member first needs it, and hands back the member's fitting."""
 
     def __init__(self, study: Study, fit: Ints, label: str) -> None:
         self._study, self._label = study, label
@@ -48,18 +50,23 @@ class _Fold:
         self.views: dict[ViewPlan, View] = {}
         self._seen: dict[ViewPlan, Floats] = {}
 
-    def member(self, name: str, learn: Callable[[Task], Kernel], plan: ViewPlan) -> Member:
-        return self._fit(name, learn, plan, self._see(plan), self._y, self._groups)
+    def member(self, name: str, learn: Callable[[Task], Kernel], plan: ViewPlan) -> _Work:
+        plan = self._plain(plan)
+        return partial(self._fit, name, learn, plan, self._see(plan), self._y, self._groups)
 
-    def centroids(self) -> Member:
-        x, own = transform(self._view(GUARD.view), self._sample), self._sampled
-        return self._fit("guard", GUARD.learn, GUARD.view, x, self._y[own], self._groups[own])
+    def guard(self) -> DistanceGuard:
+        plan, whole = self._plain(GUARD_VIEW), len(self._sampled) == len(self._y)
+        x = self._see(plan) if whole else self._view(plan)(self._sample)
+        classes, codes = np.unique(self._y[self._sampled], return_inverse=True)
+        return DistanceGuard(list(self.views).index(plan), fit_centroids(x, codes), classes)
 
-    def background(self) -> Member:
+    def background(self) -> _Work:
         # A view that is reduced for the members is reduced for the background too.
-        alike = (plan for plan in self.views if replace(plan, components=None) == BACKGROUND.view)
-        plan, extra = next(alike, BACKGROUND.view), self._study.background
-        return self._fit(
+        wanted = self._plain(BACKGROUND.view)
+        alike = (plan for plan in self.views if replace(plan, components=None) == wanted)
+        plan, extra = next(alike, wanted), self._study.background
+        return partial(
+            self._fit,
             "background",
             BACKGROUND.learn,
             plan,
@@ -78,8 +85,14 @@ class _Fold:
         groups: Ints,
     ) -> Member:
         classes, codes = np.unique(y, return_inverse=True)
-        kernel = learn(Task(x, codes, len(classes), groups, self._study.rng(self._label, name)))
+        rng, held_out = self._study.rng(self._label, name), len(self._study.y) - len(self._y)
+        kernel = learn(Task(x, codes, len(classes), groups, rng, held_out))
         return Member(list(self.views).index(plan), kernel, classes)
+
+    def _plain(self, plan: ViewPlan) -> ViewPlan:
+        """Without a limit that the table does not reach, so that equal views are one."""
+        idle = (plan.most_features or 0) >= self._study.rows.width
+        return replace(plan, most_features=None) if idle else plan
 
     def _view(self, plan: ViewPlan) -> View:
         if plan not in self.views:
@@ -101,5 +114,4 @@ class _Fold:
         return self._seen[plan]
 
     def _parts(self, view: View, places: Ints) -> Iterator[Floats]:
-        rows = self._study.rows
-        return (transform(view, rows.take(part)) for part in chunks(places, rows.width))
+        return map(view, self._study.rows.parts(places))

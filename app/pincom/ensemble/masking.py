@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
-from pincom.arrays import Bools, Floats, Ints, evenly
+from pincom.arrays import Bools, Floats, Ints, column_means, evenly
 from pincom.ensemble.rows import dense
 from pincom.ensemble.study import Study
-from pincom.learners.views import column_means, variance_ratios
+from pincom.learners.moments import class_moments
 from pincom.scoring.coverage import Coverage
 
 # Of the values that a training row has, the share hidden in each regime.
@@ -20,10 +20,11 @@ _MOST_BLOCKS_IN_FULL = 3
 
 def plan_coverage(study: Study) -> Coverage:
     sample = evenly(np.arange(len(study.y)), max(500, 8_000_000 // study.rows.width))
-    values = study.rows.take(study.labelled[sample])
+    values = study.rows.take(study.labelled[sample]).dense()
     missing = np.isnan(values)
     known = ~missing.all(axis=0)
-    ratios = variance_ratios(np.where(missing, column_means(values), values), study.y[sample])
+    np.copyto(values, np.nan_to_num(column_means(values)), where=missing)
+    ratios = class_moments(values, study.y[sample]).ratio
     # The even part keeps a few lucky features from standing for the whole row.
     importance = (ratios + ratios.mean() + 1e-12) * known
     usual, common = np.quantile(missing[:, known].mean(axis=1), (0.5, 0.95))

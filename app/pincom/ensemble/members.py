@@ -10,13 +10,22 @@ import numpy as np
 
 from pincom.arrays import Ints
 from pincom.errors import InputError, LimitError
-from pincom.learners.catalogue import BLOCK_MEMBERS, EMPHASIS, MEMBERS, PRESETS, Recipe, find_recipe
+from pincom.learners.catalogue import (
+    BLOCK_MEMBERS,
+    EMPHASIS,
+    MEMBERS,
+    PRESETS,
+    REDUCED_MEMBERS,
+    find_recipe,
+)
 from pincom.learners.foreign import fit_foreign
+from pincom.learners.recipe import Recipe
+from pincom.learners.task import TALL_ROWS
 from pincom.learners.views import ViewPlan
 
 _MOST_BLOCKS = 8
 # Data that is both tall and wide is reduced to this many components and the class means.
-TALL_ROWS, _WIDE_FEATURES, COMPONENTS = 3000, 256, 32
+_WIDE_FEATURES, COMPONENTS = 256, 32
 
 
 def find_blocks(features: Sequence[str]) -> dict[str, Ints]:
@@ -51,9 +60,12 @@ def choose_members(
 
     A name may end in `@block`, which binds the member to that block's columns.
     """
-    if asked is None:
+    reduced = shape[0] > TALL_ROWS and shape[1] > _WIDE_FEATURES
+    if asked is None and preset == "default":
         bound = [f"{name}@{block}" for block in blocks for name in BLOCK_MEMBERS]
-        asked = [*PRESETS[preset], *(bound if preset == "default" else ())]
+        asked = [*(REDUCED_MEMBERS if reduced else PRESETS[preset]), *bound]
+    elif asked is None:
+        asked = PRESETS[preset]
     recipes: dict[str, Recipe] = {}
     for item in asked:
         name, recipe = _resolve(item, blocks)
@@ -64,7 +76,7 @@ def choose_members(
                 "bad_members",
             )
         view = replace(recipe.view, most_features=select_features or recipe.view.most_features)
-        if view.scaling != "none" and shape[0] > TALL_ROWS and shape[1] > _WIDE_FEATURES:
+        if view.scaling != "none" and reduced:
             # Weighting keeps the components on the features that matter.
             view = replace(view, components=COMPONENTS, emphasis=EMPHASIS)
         recipes[name] = replace(recipe, view=view)
@@ -74,7 +86,9 @@ def choose_members(
 def fit_for_classes(
     recipes: dict[str, Recipe], n_classes: int, by_default: bool
 ) -> tuple[dict[str, Recipe], list[str]]:
-    """Drop, with a note, the default members that cannot take this many classes."""
+    """Drop the default members that cannot take this many classes, and name all that are out."""
+    lacking = [name for name in PRESETS["default"] if by_default and name not in recipes]
+    notes = [f"To keep training quick, {', '.join(lacking)} were left out."] if lacking else []
     unfit = [name for name, one in recipes.items() if n_classes > (one.most_classes or n_classes)]
     problem = f"{', '.join(unfit)} would need a model for each pair of the {n_classes} classes"
     if unfit and not by_default:
@@ -84,7 +98,7 @@ def fit_for_classes(
             "too_many_classes",
         )
     kept = {name: recipe for name, recipe in recipes.items() if name not in unfit}
-    return kept, [f"{problem}, and was left out."] if unfit else []
+    return kept, [*notes, f"{problem}, and was left out."] if unfit else notes
 
 
 def _resolve(item: Any, blocks: Mapping[str, Ints]) -> tuple[str, Recipe]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Floats, Ints, column_means
 from pincom.errors import InputError
-from pincom.learners.views import column_means
 from pincom.schemas.method import Normalisation
 from pincom.scoring.normalise import Method, Normaliser
 
@@ -36,7 +35,7 @@ def choose_normaliser(asked: Normalisation, sample: Floats, columns: Ints) -> No
             "bad_normalisation",
         )
     if method == "cpm":
-        means = column_means(values)
+        means = np.nan_to_num(column_means(values))
         shares = means / max(means.sum(), 1e-300)
         size = float(np.clip(np.median(np.nansum(values, axis=1)), 1, 1e6))
     elif method == "asinh":

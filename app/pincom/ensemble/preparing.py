@@ -32,6 +32,7 @@ def prepare(
     features: Sequence[str],
     members: Sequence[Any] | None,
     options: MethodOptions,
+    threads: int = 1,
 ) -> Study:
     """`labels` and `given_groups` are as `encode_labels` and `encode_groups` give them."""
     labelled, unlabelled = np.flatnonzero(labels >= 0), np.flatnonzero(labels == UNLABELLED)
@@ -46,14 +47,14 @@ def prepare(
         choose_normaliser(options.normalise, sample, columns)
         for columns in blocks.values() or [np.arange(width, dtype=np.int64)]
     ]
-    rows = TrainingRows(matrix, tuple(one for one in normalisers if one.method != "none"))
+    rows = TrainingRows(matrix, tuple(one for one in normalisers if one.method != "none"), threads)
     if empty := int((labels == NO_VALUES).sum()):
         notes.append(f"{empty} rows have no values, and were left out.")
     given = None if given_groups is None else given_groups[labelled]
     if given is not None and len(np.unique(given)) == 1:
         given = None
         notes.append("All rows are in one group, so the precision holds within it only.")
-    relatives = find_relatives(rows, labelled, y, given, seeded(options.seed, "relatives"))
+    relatives = find_relatives(rows, labelled, y, given, seeded(options.seed, "relatives"), threads)
     if options.unlabelled == "ignore":
         unlabelled = unlabelled[:0]
     # At most half, so that the others can show how often unlabelled rows are called.

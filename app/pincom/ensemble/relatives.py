@@ -5,16 +5,17 @@ then be too high.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pincom.arrays import Bools, Floats, Ints, evenly
+from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.rows import TrainingRows, chunks
 from pincom.learners.distance import pairwise_squared
-from pincom.learners.views import ViewFitter, ViewPlan, transform
+from pincom.learners.views import ViewFitter, ViewPlan
 
 _NEIGHBOURS = 24
 _CELL_ROWS = 2500
@@ -40,12 +41,17 @@ class Relatives:
 
 
 def find_relatives(
-    rows: TrainingRows, places: Ints, y: Ints, given: Ints | None, rng: np.random.Generator
+    rows: TrainingRows,
+    places: Ints,
+    y: Ints,
+    given: Ints | None,
+    rng: np.random.Generator,
+    threads: int = 1,
 ) -> Relatives:
     """Join the given groups with duplicates and, when no groups are given, with tight clusters."""
-    x = _sketch(rows, places, y, rng)
+    x = _sketch(rows, places, y, rng, threads)
     _, first, copy_of = np.unique(x, axis=0, return_index=True, return_inverse=True)
-    neighbours, distances = _nearest(x[first], rng)
+    neighbours, distances = _nearest(x[first], rng, threads)
     # One pair of twins must not shrink the yardstick, nor may a table that is all twins.
     usual = np.median(distances[:, min(4, distances.shape[1] - 1)]) if distances.size else 0.0
     # In a dense region every row is near another, so the row's own surroundings count too.
@@ -67,23 +73,25 @@ def find_relatives(
     return Relatives(groups, copies, clustered if clustered > _in_company(duplicates) else 0)
 
 
-def _sketch(rows: TrainingRows, places: Ints, y: Ints, rng: np.random.Generator) -> Floats:
+def _sketch(
+    rows: TrainingRows, places: Ints, y: Ints, rng: np.random.Generator, threads: int
+) -> Floats:
     """The rows on a common scale; a large table is projected at random, which keeps distances."""
     sample = evenly(np.arange(len(places)), 1000)
     everything = np.arange(rows.width, dtype=np.int64)
     view = ViewFitter(rows.take(places[sample]), y[sample]).fit(ViewPlan("common"), everything)
-    parts = (transform(view, rows.take(chunk)) for chunk in chunks(places, rows.width))
     if rows.width > _SKETCH_FEATURES and len(places) > _CELL_ROWS:
-        directions = rng.normal(size=(rows.width, _SKETCH_FEATURES))
-        parts = (part @ directions for part in parts)
-    return np.vstack(list(parts)).astype(np.float32)
+        view = replace(view, projection=rng.normal(size=(rows.width, _SKETCH_FEATURES)))
+    parts = in_threads(lambda part: view(rows.take(part)), chunks(places, rows.width), threads)
+    return np.vstack(parts, dtype=np.float32)
 
 
-def _nearest(x: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _nearest(x: Floats, rng: np.random.Generator, threads: int) -> tuple[Ints, Floats]:
     """Each row's nearest others, closest first; among many rows, within cells of space."""
     count = min(_NEIGHBOURS, len(x) - 1)
     neighbours, distances = np.empty((len(x), count), np.int64), np.empty((len(x), count))
-    for cell in _cells(x, np.arange(len(x)), rng) if count else ():
+
+    def search(cell: Ints) -> None:
         points = x[cell].astype(np.float64)
         squared = pairwise_squared(points, points)
         np.fill_diagonal(squared, np.inf)
@@ -92,6 +100,8 @@ def _nearest(x: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
         order = np.argsort(found, axis=1, kind="stable")
         neighbours[cell] = cell[np.take_along_axis(closest, order, axis=1)]
         distances[cell] = np.sqrt(np.take_along_axis(found, order, axis=1))
+
+    in_threads(search, _cells(x, np.arange(len(x)), rng) if count else (), threads)
     return neighbours, distances
 
 

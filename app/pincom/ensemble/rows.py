@@ -1,23 +1,24 @@
-"""The training matrix, dense or sparse, handed out a normalised block at a time."""
+"""The training matrix, dense or sparse, handed out as normalised rows."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Floats, Ints, evenly
+from pincom.ensemble.conditions import in_threads
 from pincom.scoring.normalise import Normaliser, normalise
+from pincom.scoring.panel import Opinions, Panel
+from pincom.scoring.rows import Rows
 
-# Up to this many values are normalised once and kept, as float32 beyond the first figure.
-_KEPT_EXACT, _KEPT = 30_000_000, 300_000_000
-_CHUNK_VALUES = 4_000_000
+# Up to this many values that are not zero are normalised once and kept.
+_KEPT_VALUES = 100_000_000
+_CHUNK_VALUES = 1_000_000
 
 
 def dense(matrix: Any, places: Ints | slice) -> Floats:
     """Some rows of a dense or CSR matrix, as C-ordered float64."""
-    part = matrix[places]
-    return np.ascontiguousarray(part.toarray() if sparse.issparse(part) else part, np.float64)
+    return Rows.of(matrix[places]).dense()
 
 
 def chunks(places: Ints, width: int) -> Iterator[Ints]:
@@ -27,18 +28,24 @@ def chunks(places: Ints, width: int) -> Iterator[Ints]:
 
 
 class TrainingRows:
-    def __init__(self, matrix: Any, normalisers: tuple[Normaliser, ...]) -> None:
+    def __init__(self, matrix: Any, normalisers: tuple[Normaliser, ...], threads: int = 1) -> None:
         self.matrix, self.normalisers = matrix, normalisers
         count, self.width = matrix.shape
-        self._normalised = None
-        if count * self.width <= _KEPT and (normalisers or sparse.issparse(matrix)):
-            kind = np.float64 if count * self.width <= _KEPT_EXACT else np.float32
-            kept = np.empty(matrix.shape, kind)
-            for places in chunks(np.arange(count), self.width):
-                kept[places] = self.take(places)
-            self._normalised = kept
+        self._kept = None
+        sample = self.take(evenly(np.arange(count), 50))
+        if len(sample.values) / len(sample) * count <= _KEPT_VALUES:
+            self._kept = Rows.join(
+                in_threads(self.take, chunks(np.arange(count), self.width), threads)
+            )
 
-    def take(self, places: Ints) -> Floats:
-        if self._normalised is not None:
-            return dense(self._normalised, places)
-        return normalise(self.normalisers, dense(self.matrix, places))
+    def take(self, places: Ints) -> Rows:
+        if self._kept is not None:
+            return self._kept[places]
+        return normalise(self.normalisers, Rows.of(self.matrix[places]))
+
+    def parts(self, places: Ints) -> Iterator[Rows]:
+        """The rows in runs that are small when dense."""
+        return map(self.take, chunks(places, self.width))
+
+    def consult(self, panel: Panel, places: Ints) -> Opinions:
+        return Opinions.join([panel.opinions(part) for part in self.parts(places)])

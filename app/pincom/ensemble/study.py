@@ -7,7 +7,7 @@ import numpy as np
 
 from pincom.arrays import Ints
 from pincom.ensemble.rows import TrainingRows
-from pincom.learners.catalogue import Recipe
+from pincom.learners.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,8 @@ from pincom.ensemble.calibrating import Calibrator, consult_unlabelled, fit_shar
 from pincom.ensemble.classifier import PINComClassifier
 from pincom.ensemble.conditions import fitting_conditions, one_blas_thread
 from pincom.ensemble.cross_validation import OutOfFold, choose_rounds
-from pincom.ensemble.fitting import consult, fit_panel
+from pincom.ensemble.fitting import fit_panel
 from pincom.ensemble.labels import encode_groups
-from pincom.ensemble.rows import chunks
 from pincom.ensemble.study import Study
 from pincom.errors import InputError
 from pincom.evaluation.checkpoints import Arrays, Checkpoints
@@ -28,7 +27,7 @@ from pincom.evaluation.studies import narrowed, study_of
 from pincom.learners.task import assign_folds
 from pincom.progress import Progress
 from pincom.schemas.evaluation import OuterOptions
-from pincom.scoring.panel import Opinions, Panel, temper
+from pincom.scoring.panel import Opinions, temper
 from pincom.scoring.scorer import Scores
 
 _STAGE = "double cross-validation"
@@ -173,7 +172,7 @@ def predict_split(study: Study, held: Ints, inner: Rounds, label: str) -> Arrays
     inside = narrowed(study, np.setdiff1d(np.arange(len(study.y)), held), label)
     known = _out_of_fold(inside, inner)
     panel = fit_panel(inside, np.arange(len(inside.y)), "all")
-    opinions = _opinions(panel, study, held)
+    opinions = study.rows.consult(panel, study.labelled[held])
     sharpness = fit_sharpnesses(inside, panel, known)
     temper(known.opinions.outputs, sharpness)
     temper(opinions.outputs, sharpness)
@@ -203,13 +202,8 @@ def _out_of_fold(study: Study, inner: Rounds) -> OutOfFold:
         for fold in np.unique(assigned):
             panel = fit_panel(study, np.flatnonzero(assigned != fold), f"{repeat}.{fold}")
             rows.append(np.flatnonzero(assigned == fold))
-            opinions.append(_opinions(panel, study, rows[-1]))
+            opinions.append(study.rows.consult(panel, study.labelled[rows[-1]]))
     return OutOfFold(np.concatenate(rows), Opinions.join(opinions))
-
-
-def _opinions(panel: Panel, study: Study, held: Ints) -> Opinions:
-    parts = chunks(study.labelled[held], study.rows.width)
-    return Opinions.join([consult(panel, study.rows.take(part)) for part in parts])
 
 
 def join_splits(

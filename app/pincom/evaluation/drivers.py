@@ -10,6 +10,7 @@ from pincom.learners.task import sample_rows
 from pincom.schemas.evaluation import Driver
 from pincom.scoring.confidence import floored_logs
 from pincom.scoring.normalise import normalise
+from pincom.scoring.rows import Rows
 from pincom.scoring.scorer import Scorer
 
 _SAMPLED_VALUES = 8_000_000
@@ -26,7 +27,7 @@ def find_drivers(scorer: Scorer, matrix: Any, rows: Ints, y: Ints) -> list[Drive
     rng = np.random.default_rng(0)
     kept = sample_rows(y, max(200, _SAMPLED_VALUES // matrix.shape[1]), rng)
     raw, y = dense(matrix, rows[kept]), y[kept]
-    values = normalise(scorer.normalisers, raw)
+    values = normalise(scorer.normalisers, Rows.of(raw)).dense()
     centred = np.nan_to_num(values - column_means(values))
     spread = np.maximum(centred.std(axis=0), 1e-12)
     raw = np.where(np.isnan(raw), np.nan_to_num(column_means(raw)), raw)

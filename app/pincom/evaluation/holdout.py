@@ -10,11 +10,13 @@ from pincom.arrays import Floats, Ints
 from pincom.ensemble.conditions import one_blas_thread
 from pincom.ensemble.study import Study
 from pincom.evaluation.measures import confusion_counts
+from pincom.learners.moments import class_moments
 from pincom.learners.task import Task, assign_folds
-from pincom.learners.views import ViewFitter, transform, variance_ratios
+from pincom.learners.views import ViewFitter, best_features
 from pincom.schemas.method_study import Measures, Result
 from pincom.scoring.kernels.distance import Neighbours, Points
 from pincom.scoring.panel import BLOCK_ROWS, Member
+from pincom.scoring.rows import Rows
 from pincom.scoring.view import View
 
 _TENTHS = 10
@@ -38,12 +40,12 @@ class Fitted:
     member: Member
     n_classes: int
 
-    def outputs(self, x: Floats) -> Floats:
+    def outputs(self, x: Rows) -> Floats:
         """Of shape (classes, rows); the highest is the member's class."""
-        blocks = (x[start : start + BLOCK_ROWS] for start in range(0, len(x), BLOCK_ROWS))
-        return np.hstack([self.member([self.view(b)], self.n_classes, -np.inf) for b in blocks])
+        seen = (self.view(x[i : i + BLOCK_ROWS]).T.copy() for i in range(0, len(x), BLOCK_ROWS))
+        return np.hstack([self.member(block, self.n_classes, -np.inf) for block in seen])
 
-    def confusion(self, x: Floats, y: Ints) -> Ints:
+    def confusion(self, x: Rows, y: Ints) -> Ints:
         return confusion_counts(y, self.outputs(x).argmax(axis=0), self.n_classes)[:-1, :-1]
 
     def for_its_own_rows(self) -> "Fitted":
@@ -74,18 +76,17 @@ def split(study: Study, run: int, percent: int) -> tuple[Ints, Ints]:
 
 
 def fit_alone(
-    study: Study, name: str, x: Floats, y: Ints, groups: Ints, features: int | None = None
+    study: Study, name: str, x: Rows, y: Ints, groups: Ints, features: int | None = None
 ) -> Fitted:
     """Fit the member `name`, on only the `features` that best separate the classes if given."""
     one_blas_thread()
     recipe = study.members[name]
     columns = study.columns(recipe.view.block)
     if features is not None:
-        best = np.argsort(-variance_ratios(x[:, columns], y), kind="stable")[:features]
-        columns = columns[np.sort(best)]
+        columns = columns[best_features(class_moments(x.dense(), y).ratio[columns], features)]
     view = ViewFitter(x, y).fit(recipe.view, columns)
     classes, codes = np.unique(y, return_inverse=True)
-    kernel = recipe.learn(Task(transform(view, x), codes, len(classes), groups, study.rng(name)))
+    kernel = recipe.learn(Task(view(x), codes, len(classes), groups, study.rng(name)))
     return Fitted(view, Member(0, kernel, classes), study.n_classes)
 
 

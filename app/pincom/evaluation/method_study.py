@@ -102,7 +102,7 @@ def _in_chos_form(study: Study) -> tuple[Study, Ints]:
     most = int(np.clip(_MOST_VALUES // study.rows.width, _LEAST_ROWS, _MOST_ROWS))
     kept = sample_rows(study.y, most, study.rng("holdout sample"))
     places = np.append(study.labelled[kept], evenly(study.unlabelled, most))
-    x = np.nan_to_num(study.rows.take(places))
+    x = np.nan_to_num(study.rows.take(places).dense())
     x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
     return replace(
         study,

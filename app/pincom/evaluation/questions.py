@@ -89,7 +89,7 @@ def _self_trained(study: Study, percent: int, kept: int, used: bool, run: int) -
         again = fit_alone(
             study,
             name,
-            np.vstack((x, pool[added])),
+            study.rows.take(np.append(study.labelled[fit], places[added])),
             np.append(y, guesses[added]),
             np.append(groups, groups.max() + 1 + added),
         )

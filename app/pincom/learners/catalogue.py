@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
-from pincom.learners.centroids import fit_centroids
 from pincom.learners.distance import (
     LANDMARKS,
-    MOST_EXACT_ROWS,
+    MOST_LANDMARK_ROWS,
     MOST_NEIGHBOUR_ROWS,
     fit_kernel_ridge,
     fit_neighbours,
@@ -17,23 +16,12 @@ from pincom.learners.forest import MOST_TREE_FEATURES, MOST_TREE_ROWS, fit_fores
 from pincom.learners.linear import fit_concept_vectors, fit_lda, fit_logistic, fit_naive_bayes
 from pincom.learners.mars import MOST_MARS_FEATURES, MOST_MARS_ROWS, fit_mars
 from pincom.learners.nets import fit_nets
+from pincom.learners.recipe import Recipe
 from pincom.learners.svm import MOST_SVM_ROWS, fit_svm
-from pincom.learners.task import Task
+from pincom.learners.task import TALL_ROWS, Task
 from pincom.learners.views import ViewPlan
 from pincom.scoring.kernels import Kernel
 from pincom.scoring.view import SHAPE, UNIT_LENGTH
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to fit one member. Past `exact_rows` rows it is approximated as `shortcut` says."""
-
-    learn: Callable[[Task], Kernel]
-    view: ViewPlan
-    exact_rows: int | None = None
-    shortcut: str = "is fitted on a sample of about {} rows"
-    most_classes: int | None = None
-
 
 # Arrays are mostly genes that say nothing of the classes, and these would drown the rest.
 _INFORMATIVE_FEATURES = 2000
@@ -46,7 +34,7 @@ _WEIGHTED_VALUES = ViewPlan("common", emphasis=EMPHASIS, most_features=_INFORMAT
 _SHAPE = ViewPlan("standard", SHAPE, most_features=_INFORMATIVE_FEATURES)
 _WEIGHTED_SHAPE = ViewPlan("standard", SHAPE, EMPHASIS, most_features=_INFORMATIVE_FEATURES)
 
-_ON_LANDMARKS = f"is approximated on {LANDMARKS} landmark rows"
+_ON_LANDMARKS = f"is fitted on {LANDMARKS:,} landmarks and at most {MOST_LANDMARK_ROWS:,} rows"
 
 
 def _pairwise(learn: Callable[[Task], Kernel], view: ViewPlan) -> Recipe:
@@ -71,8 +59,8 @@ MEMBERS = {
     "nb": Recipe(fit_naive_bayes, _STANDARD),
     "logistic": Recipe(fit_logistic, _WEIGHTED_SHAPE),
     "lda": Recipe(fit_lda, _WEIGHTED_SHAPE),
-    "kernel_ridge": Recipe(fit_kernel_ridge, _WEIGHTED_VALUES, MOST_EXACT_ROWS, _ON_LANDMARKS),
-    "kernel_ridge_shape": Recipe(fit_kernel_ridge, _WEIGHTED_SHAPE, MOST_EXACT_ROWS, _ON_LANDMARKS),
+    "kernel_ridge": Recipe(fit_kernel_ridge, _WEIGHTED_VALUES, TALL_ROWS, _ON_LANDMARKS),
+    "kernel_ridge_shape": Recipe(fit_kernel_ridge, _WEIGHTED_SHAPE, TALL_ROWS, _ON_LANDMARKS),
     "nn_shape": Recipe(partial(fit_nets, count=8, penalties=(2.0,)), _SHAPE),
     "svm_shape": _pairwise(
         partial(fit_svm, oversample=False, settings=((0.5, 4.0),)), _WEIGHTED_SHAPE
@@ -93,9 +81,11 @@ PRESETS = {
     ),
     "paper": ("rf", "rfo", "svm", "svmo", "nn"),
 }
+# The default for data that is reduced to components, where the others add time and no precision.
+REDUCED_MEMBERS = ("kernel_ridge", "lda", "nn_shape")
 # What the default adds for each block of columns, to decide rows that lack the other blocks.
 BLOCK_MEMBERS = ("kernel_ridge", "lda")
-GUARD = Recipe(fit_centroids, _SHAPE)
+GUARD_VIEW = _SHAPE
 # Learns the unlabelled rows as one more class, beside the members.
 BACKGROUND = Recipe(partial(fit_kernel_ridge, penalties=(0.4,)), _WEIGHTED_SHAPE)
 

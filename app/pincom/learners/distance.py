@@ -6,50 +6,61 @@ from scipy import linalg
 from pincom.arrays import Floats, Ints
 from pincom.calibration.sharpness import fit_sharpness
 from pincom.learners.task import Task
-from pincom.scoring.kernels.distance import KernelRidge, Neighbours, Points
+from pincom.scoring.jit import Vector, WritableMatrix, kernel
+from pincom.scoring.kernels.distance import KernelRidge, Neighbours, Points, to_similarity
 
-MOST_EXACT_ROWS = 3000
 LANDMARKS = 1000
+# With this many rows to a landmark, more rows add little.
+MOST_LANDMARK_ROWS = 20 * LANDMARKS
 MOST_NEIGHBOUR_ROWS = 10_000
 _MOST_TUNING_ROWS = 600
 _PENALTIES = (0.02, 0.15, 0.6)
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 2048
+_SMALL_TRIANGLE = 48
 
 
 def pairwise_squared(a: Floats, b: Floats) -> Floats:
-    squared = a @ b.T
-    squared *= -2
-    squared += np.einsum("ij,ij->i", a, a)[:, None]
-    squared += np.einsum("ij,ij->i", b, b)
-    return np.asarray(np.maximum(squared, 0, out=squared))
+    squared = np.asarray(a @ b.T)
+    _from_products(squared, np.einsum("ij,ij->i", a, a), np.einsum("ij,ij->i", b, b))
+    return squared
+
+
+@kernel
+def _from_products(products: WritableMatrix, of_rows: Vector, of_columns: Vector) -> None:
+    for i in range(len(of_rows)):
+        for j in range(len(of_columns)):
+            products[i, j] = max(of_rows[i] + of_columns[j] - 2 * products[i, j], 0.0)
 
 
 def fit_kernel_ridge(task: Task, penalties: tuple[float, ...] = _PENALTIES) -> KernelRidge:
     """Kernel ridge, tuned by leaving out one group at a time, which has a closed form.
 
-    The scores are scaled to be log probabilities. Past `MOST_EXACT_ROWS` rows, the function is
-    built on a sample of landmarks (Nystroem), so that time grows in step with the rows.
+    The scores are scaled to be log probabilities. On tall data the function is built on a sample
+    of landmarks (Nystroem), so that time does not grow with the square of the rows.
     """
+    tall, task = task.tall, task.at_most(MOST_LANDMARK_ROWS)
     decay = 0.5 / np.sqrt(task.x.shape[1])
     prior = task.class_sizes / len(task.y)
     targets: Floats = task.indicators - prior
-    penalty, sharpness = _tune(task.at_most(_MOST_TUNING_ROWS), decay, penalties)
-    if len(task.y) <= MOST_EXACT_ROWS:
-        points, system = task.x, _similarity(task.x, task.x, decay)
-        system[np.diag_indices_from(system)] += penalty
-    else:
+    tuning = task.at_most(_MOST_TUNING_ROWS)
+    system = _similarity(tuning.x, tuning.x, decay)
+    penalty, sharpness = _tune(tuning, system, penalties)
+    if tall:
         points = task.at_most(LANDMARKS).x
         system, targets = _landmark_system(task.x, targets, points, decay, penalty)
-    factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-    weights = np.ascontiguousarray(linalg.cho_solve(factor, targets) * sharpness)
+    else:
+        points, system = task.x, system if tuning is task else _similarity(task.x, task.x, decay)
+        system[np.diag_indices_from(system)] += penalty
+    # NumPy's factorisation, unlike SciPy's, lets the other folds' threads run meanwhile.
+    weights = linalg.cho_solve((np.linalg.cholesky(system).T, False), targets, check_finite=False)
+    weights = np.ascontiguousarray(weights * sharpness)
     return KernelRidge(Points.of(points), float(decay), weights, prior * sharpness)
 
 
 def _similarity(a: Floats, b: Floats, decay: float) -> Floats:
     values = pairwise_squared(a, b)
-    np.sqrt(values, out=values)
-    values *= -decay
-    return np.asarray(np.exp(values, out=values))
+    to_similarity(values, decay)
+    return values
 
 
 def _landmark_system(
@@ -65,8 +76,7 @@ def _landmark_system(
     return system, right
 
 
-def _tune(task: Task, decay: float, penalties: tuple[float, ...]) -> tuple[float, float]:
-    similarity = _similarity(task.x, task.x, decay)
+def _tune(task: Task, similarity: Floats, penalties: tuple[float, ...]) -> tuple[float, float]:
     prior = task.class_sizes / len(task.y)
     results = []
     for penalty in penalties:
@@ -78,14 +88,27 @@ def _tune(task: Task, decay: float, penalties: tuple[float, ...]) -> tuple[float
 
 def left_out_fits(similarity: Floats, penalty: float, targets: Floats, groups: Ints) -> Floats:
     """What kernel ridge predicts for each row when fitted without that row's whole group."""
-    inverse = linalg.inv(similarity + penalty * np.eye(len(targets)), assume_a="pos")
-    weights = inverse @ targets
-    residuals = weights / np.diag(inverse)[:, None]
+    system = similarity.copy()
+    system[np.diag_indices_from(system)] += penalty
+    root = _invert_lower(np.linalg.cholesky(system))  # the system's inverse is root.T @ root
+    weights = root.T @ (root @ targets)
+    residuals = weights / np.einsum("ij,ij->j", root, root)[:, None]
     names, sizes = np.unique(groups, return_counts=True)
     for name in names[sizes > 1]:
         own = np.flatnonzero(groups == name)
-        residuals[own] = np.linalg.solve(inverse[np.ix_(own, own)], weights[own])
+        residuals[own] = np.linalg.solve(root[:, own].T @ root[:, own], weights[own])
     return np.asarray(targets - residuals)
+
+
+def _invert_lower(lower: Floats) -> Floats:
+    """In place and by halves. NumPy has no triangular inverse, and SciPy's holds the GIL."""
+    if len(lower) <= _SMALL_TRIANGLE:
+        lower[:] = np.linalg.inv(lower)
+        return lower
+    half = len(lower) // 2
+    first, second = _invert_lower(lower[:half, :half]), _invert_lower(lower[half:, half:])
+    lower[half:, :half] = -(second @ (lower[half:, :half] @ first))
+    return lower
 
 
 def fit_neighbours(task: Task, count: int, by_cosine: bool) -> Neighbours:

@@ -29,7 +29,7 @@ def fit_lda(task: Task) -> Linear:
     shrinkage = _ledoit_wolf(residuals, gram)
     sphere = shrinkage * variance if variance > 1e-12 else 1.0
     system = (1 - shrinkage) * gram + sphere * np.eye(len(gram))
-    factor = linalg.cho_factor(system, check_finite=False)
+    factor = (np.linalg.cholesky(system).T, False)
     if width > n:  # Woodbury's identity
         inside = linalg.cho_solve(factor, residuals @ means.T)
         weights = (means.T - (1 - shrinkage) * residuals.T @ inside) / sphere

@@ -11,7 +11,6 @@ from pincom.scoring.kernels.nets import Nets
 
 _BATCH_ROWS = 512
 _MOST_TUNING_ROWS = 2000
-_TALL = 3000
 
 
 def fit_nets(task: Task, count: int, penalties: tuple[float, ...]) -> Nets:
@@ -47,7 +46,7 @@ class _Stack:
         self._rng = task.rng
         # Few features need large weights, which the same number of steps must reach.
         self._rate = float(np.clip(0.24 / np.sqrt(width), 0.03, 0.15))
-        nets, units = len(penalties), 32 if len(task.y) <= _TALL else 64
+        nets, units = len(penalties), 64 if task.tall else 32
         shapes = [
             (nets * units, task.x.shape[1]),
             (nets * units, 1),

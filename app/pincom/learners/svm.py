@@ -14,8 +14,9 @@ from sklearn.svm import SVC
 from pincom.arrays import Floats, Ints
 from pincom.learners.distance import fit_neighbours, pairwise_squared
 from pincom.learners.task import Task
+from pincom.scoring.jit import Indices, Matrix, WritableMatrix, kernel
 from pincom.scoring.kernels.distance import Neighbours, Points
-from pincom.scoring.kernels.svm import CoupledSvm
+from pincom.scoring.kernels.svm import CoupledSvm, to_gaussian
 
 MOST_SVM_ROWS = 3000
 _MOST_TUNING_ROWS = 800
@@ -50,6 +51,20 @@ def fit_svm(
     )
 
 
+def _entries(matrix: Floats, rows: Ints, columns: Ints) -> Floats:
+    out = np.empty((len(rows), len(columns)))
+    _gather(matrix, rows, columns, out)
+    return out
+
+
+@kernel
+def _gather(matrix: Matrix, rows: Indices, columns: Indices, out: WritableMatrix) -> None:
+    """NumPy's indexing by two lists takes as long as LIBSVM's fit."""
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            out[i, j] = matrix[rows[i], np.uint64(columns[j])]
+
+
 @dataclass(frozen=True)
 class _Machine:
     """A decision value is positive for the first class of its pair."""
@@ -71,18 +86,20 @@ class _Machine:
 class _Problem:
     def __init__(self, task: Task, oversample: bool) -> None:
         self._task = task
-        self._squared = pairwise_squared(task.x, task.x) / task.x.shape[1]
+        self._squared = pairwise_squared(task.x, task.x)
         self._copies = task.oversampled().astype(float) if oversample else np.ones(len(task.y))
         self._first, self._second = np.triu_indices(task.n_classes, 1)
         self._folds = {count: list(task.inner_folds(count)) for count in (3, 5)}
 
     def similarity(self, gamma: float) -> Floats:
-        return np.asarray(np.exp(-gamma * self._squared))
+        values = self._squared.copy()
+        to_gaussian(values, gamma / self._task.x.shape[1])
+        return values
 
     def fit(self, similarity: Floats, rows: Ints, cost: float) -> _Machine:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             model = SVC(C=cost, kernel="precomputed", random_state=0).fit(
-                similarity.take(rows, 0).take(rows, 1), self._task.y[rows], self._copies[rows]
+                _entries(similarity, rows, rows), self._task.y[rows], self._copies[rows]
             )
         sign = -1 if len(model.classes_) == 2 else 1  # scikit-learn flips a binary machine
         return _Machine(
@@ -102,7 +119,7 @@ class _Problem:
             if seen.sum() > 1:
                 machine = self.fit(similarity, fit, cost)
                 decisions[np.ix_(held, seen[self._first] & seen[self._second])] = machine.decisions(
-                    similarity.take(held, 0).take(machine.support, 1)
+                    _entries(similarity, held, machine.support)
                 )
         return decisions
 

@@ -8,6 +8,9 @@ import numpy as np
 
 from pincom.arrays import Floats, Ints
 
+# With more rows than this, members change their settings or are approximated.
+TALL_ROWS = 3000
+
 
 @dataclass(frozen=True)
 class Task:
@@ -18,6 +21,12 @@ class Task:
     n_classes: int
     groups: Ints
     rng: np.random.Generator
+    held_out: int = 0  # the rows that the final fit has and this one lacks
+
+    @property
+    def tall(self) -> bool:
+        """A fold takes the final fit's shortcuts, or it would measure another model."""
+        return len(self.y) + self.held_out > TALL_ROWS
 
     @property
     def indicators(self) -> Floats:

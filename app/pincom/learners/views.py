@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
-from pincom.arrays import Bools, Floats, Ints
-from pincom.scoring.panel import BLOCK_ROWS
+from pincom.arrays import Bools, Floats, Ints, column_means
+from pincom.learners.moments import class_moments
+from pincom.scoring.rows import Rows
 from pincom.scoring.view import AS_GIVEN, SHAPE, View
 
 # A z-scored row of fewer values than this has lost most of what it held.
@@ -34,11 +34,11 @@ class ViewPlan:
 
 
 class ViewFitter:
-    """Fits views on normalised rows of shape (n, all features), measuring each column once."""
+    """Fits views on normalised rows, measuring each column once."""
 
-    def __init__(self, rows: Floats, y: Ints) -> None:
+    def __init__(self, rows: Rows, y: Ints) -> None:
         self._rows, self._y = rows, y
-        self._fill = column_means(rows)
+        self._fill = np.nan_to_num(column_means(rows.dense()))
         self._measured: dict[tuple[int, str | None], tuple[View, Floats, Floats, Floats]] = {}
 
     def fit(self, plan: ViewPlan, columns: Ints) -> View:
@@ -51,8 +51,8 @@ class ViewFitter:
         scale = _column_scale(plan.scaling, spread, spread > 1e-12 * np.abs(centre))
         scale[len(columns) :] *= _SUMMARY_WEIGHT
         scale *= ratio**plan.emphasis
-        best = np.argsort(-ratio[: len(columns)], kind="stable")[: plan.most_features]
-        keep = np.append(np.sort(best), view.keep[len(columns) :])  # a row's mean and spread stay
+        best = best_features(ratio[: len(columns)], plan.most_features or len(columns))
+        keep = np.append(best, view.keep[len(columns) :])  # a row's mean and spread stay
         if plan.scaling == "none":
             centre = np.zeros_like(centre)
         elif (mean_variance := np.mean((spread * scale)[keep] ** 2)) > 0:
@@ -61,7 +61,7 @@ class ViewFitter:
 
     def _measure(self, columns: Ints, row_scaling: int) -> tuple[View, Floats, Floats, Floats]:
         width = len(columns) + (2 if row_scaling == SHAPE else 0)
-        typical = float(np.abs(np.nan_to_num(self._rows[:16, columns])).mean())
+        typical = float(np.abs(np.nan_to_num(self._rows[:16].dense()[:, columns])).mean())
         view = View(
             columns,
             self._fill[columns],
@@ -71,46 +71,16 @@ class ViewFitter:
             centre=np.zeros(width),
             scale=np.ones(width),
         )
-        x = transform(view, self._rows)
-        return view, x.mean(axis=0), x.std(axis=0), variance_ratios(x, self._y)
+        moments = class_moments(view(self._rows), self._y)
+        return view, moments.mean, moments.spread, moments.ratio
 
 
-def reduce_view(view: View, sample: Floats, class_means: Floats, count: int, seed: int) -> View:
-    """Project onto `count` principal components, and onto what the class means add to them.
-
-    Components alone lose the faint differences that many rows make plain. `class_means` are in
-    the view's features, and should come from all rows.
-    """
-    x = transform(view, sample).astype(np.float32)
-    axes = randomized_svd(x, min(count, *x.shape), n_iter=2, random_state=seed)[2].astype(float)
-    _, sizes, further = np.linalg.svd(class_means - class_means @ axes.T @ axes, False)
-    projection = np.vstack((axes, further[sizes > 1e-6])).T
-    spread = np.sqrt(max(float(np.mean((x @ projection) ** 2)), 1e-30))
-    return replace(view, projection=np.ascontiguousarray(projection / spread))
-
-
-def transform(view: View, rows: Floats) -> Floats:
-    """Apply a view, in the row-major layout that learners take."""
-    starts = range(0, len(rows), BLOCK_ROWS)
-    return np.ascontiguousarray(np.vstack([view(rows[i : i + BLOCK_ROWS]).T for i in starts]))
-
-
-def variance_ratios(x: Floats, y: Ints) -> Floats:
-    """Between-class over within-class variance for each column; 0 for a constant one."""
-    indicators = (y[:, None] == np.unique(y)).astype(np.float64)
-    sizes = indicators.sum(axis=0)
-    centred = x - x.mean(axis=0)
-    total = np.einsum("ij,ij->j", centred, centred)
-    between = (1 / sizes) @ (indicators.T @ centred) ** 2
-    # The extra share of the total bounds the ratio of a feature that separates by luck.
-    return np.asarray(between / np.maximum(1.05 * total - between, 1e-300))
-
-
-def column_means(rows: Floats) -> Floats:
-    """The mean of the values present in each column; 0 where there is none."""
-    missing = np.isnan(rows)
-    present = np.where(missing, 0.0, rows) if missing.any() else rows
-    return np.asarray(present.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1))
+def best_features(merits: Floats, count: int) -> Ints:
+    """The places of the `count` highest, in ascending order; of equals, the first."""
+    if count >= len(merits):
+        return np.arange(len(merits))
+    near = np.flatnonzero(merits >= np.partition(merits, -count)[-count])
+    return np.sort(near[np.argsort(-merits[near], kind="stable")[:count]])
 
 
 def _column_scale(scaling: str, spread: Floats, varies: Bools) -> Floats:

@@ -13,7 +13,6 @@ from pincom.datasets.labelled import Dataset, label_matrix
 from pincom.datasets.matrix import Axis, Matrix, Source, Values, dense
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.stored import TrainingData
-from pincom.ensemble.fitting import consult
 from pincom.ensemble.rows import chunks
 from pincom.errors import InputError
 from pincom.evaluation.predictions import (
@@ -35,8 +34,6 @@ from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions,
 from pincom.schemas.method import CallOptions, MethodOptions
 from pincom.schemas.options import BatchOptions
 from pincom.scoring.align import list_some
-from pincom.scoring.normalise import normalise
-from pincom.scoring.panel import temper
 from pincom.scoring.reach import unreachable
 from pincom.scoring.scorer import Scorer, Scores
 from pincom.scoring.state import from_state
@@ -142,10 +139,8 @@ def _score(
 
     def score_blocks(scorer: Scorer, blocks: Iterable[Values]) -> Iterator[Scores]:
         for values in blocks:
+            probabilities.append(scorer.opinions(values).outputs)
             for rows in (dense(values[run]) for run in dense_runs(*values.shape)):
-                outputs = consult(scorer.panel, normalise(scorer.normalisers, rows)).outputs
-                temper(outputs, scorer.sharpness)
-                probabilities.append(outputs)
                 fingerprints.extend(_fingerprints(rows))
             if progress is not None:
                 progress("Predicting", len(fingerprints), len(dataset.ids))

@@ -8,9 +8,9 @@ Kernels lay a block of rows out as (features, rows), so that loops run across ro
 
 import numpy as np
 
-from pincom.arrays import Floats
-from pincom.scoring.jit import Matrix, Vector, WritableMatrix, kernel, step
-from pincom.scoring.lanes import VECTOR_BYTES, load, multiply_add, repeat, store
+from pincom.arrays import Floats, Ints
+from pincom.scoring.jit import Matrix, Vector, inlined, kernel, step
+from pincom.scoring.lanes import VECTOR_BYTES, aligned_vectors, load, multiply_add, repeat, store
 
 _ROWS = VECTOR_BYTES // 8
 _LOG2_E = 1.4426950408889634
@@ -32,43 +32,58 @@ def exp(x: float) -> float:
 
 
 @step
-def _affine_of_row(x: Floats, row: int, weights: Floats, bias: Floats, sums: Floats) -> None:
-    """The same chains as for a tile of rows, with the vectors running across the outputs."""
-    inputs, outputs = weights.shape
+def sum_lines(x: Floats, lines: Ints | None, weights: Floats, bias: Floats, sums: Floats) -> None:
+    """For one row, `bias + x @ weights[lines]`; without `lines`, of all the weights.
+
+    These are the same chains as for a tile of rows, with the vectors running across the outputs.
+    """
+    outputs = len(bias)
     if outputs < _ROWS:
         for output in range(outputs):
             sums[output] = bias[output]
-        for j in range(inputs):
+        for j in range(len(x)):
+            line = j if lines is None else lines[j]
             for output in range(outputs):
-                sums[output] += x[j, row] * weights[j, output]
+                sums[output] += x[j] * weights[line, output]
         return
     last = outputs - _ROWS
-    for start in range(0, outputs, 2 * _ROWS):
+    for start in range(0, outputs, 3 * _ROWS):
         # The last vectors overlap those before, and write the same values again.
-        a, b = min(start, last), min(start + _ROWS, last)
-        sum_a, sum_b = load(bias, a), load(bias, b)
-        for j in range(inputs):
-            value = repeat(x[j, row])
-            sum_a = multiply_add(value, load(weights, j * outputs + a), sum_a)
-            sum_b = multiply_add(value, load(weights, j * outputs + b), sum_b)
+        a, b, c = min(start, last), min(start + _ROWS, last), min(start + 2 * _ROWS, last)
+        sum_a, sum_b, sum_c = load(bias, a), load(bias, b), load(bias, c)
+        for j in range(len(x)):
+            value, first = repeat(x[j]), (j if lines is None else lines[j]) * outputs
+            sum_a = multiply_add(value, load(weights, first + a), sum_a)
+            sum_b = multiply_add(value, load(weights, first + b), sum_b)
+            sum_c = multiply_add(value, load(weights, first + c), sum_c)
         store(sums, a, sum_a)
         store(sums, b, sum_b)
+        store(sums, c, sum_c)
 
 
-@kernel
-def affine_into(x: Matrix, weights: Matrix, bias: Vector, out: WritableMatrix) -> None:
+@inlined
+def affine_room(inputs: int, outputs: int, rows: int) -> Floats:
+    """Scratch space for `affine_into`, up to these sizes."""
+    return aligned_vectors(0 if rows == 1 else max(inputs, outputs // _ROWS + 1)).view(np.float64)
+
+
+@step
+def affine_into(x: Floats, weights: Floats, bias: Floats, out: Floats, tile: Floats) -> None:
     """Write `weights.T @ x + bias` to `out`, of shape (outputs, rows)."""
     inputs, rows = x.shape
     outputs = len(bias)
     tiled = rows - rows % _ROWS
-    for a in range(0, outputs if tiled else 0, 4):
-        # Past the last output the tile repeats it, which is cheaper than a second loop.
-        b, c, d = min(a + 1, outputs - 1), min(a + 2, outputs - 1), min(a + 3, outputs - 1)
-        for row in range(0, tiled, _ROWS):
+    for row in range(0, tiled, _ROWS):
+        # Side by side, a tile's values stay in the nearest cache while all the weights pass.
+        for j in range(inputs):
+            store(tile, j * _ROWS, load(x, j * rows + row))
+        for a in range(0, outputs, 4):
+            # Past the last output the tile repeats it, which is cheaper than a second loop.
+            b, c, d = min(a + 1, outputs - 1), min(a + 2, outputs - 1), min(a + 3, outputs - 1)
             sum_a, sum_b = repeat(bias[a]), repeat(bias[b])
             sum_c, sum_d = repeat(bias[c]), repeat(bias[d])
             for j in range(inputs):
-                values = load(x, j * rows + row)
+                values = load(tile, j * _ROWS)
                 sum_a = multiply_add(values, repeat(weights[j, a]), sum_a)
                 sum_b = multiply_add(values, repeat(weights[j, b]), sum_b)
                 sum_c = multiply_add(values, repeat(weights[j, c]), sum_c)
@@ -77,57 +92,67 @@ def affine_into(x: Matrix, weights: Matrix, bias: Vector, out: WritableMatrix) -
             store(out, b * rows + row, sum_b)
             store(out, c * rows + row, sum_c)
             store(out, d * rows + row, sum_d)
-    if rows == 1:
-        _affine_of_row(x, 0, weights, bias, out.ravel())
-    elif tiled < rows:
-        sums = np.empty(outputs)
-        for row in range(tiled, rows):
-            _affine_of_row(x, row, weights, bias, sums)
-            for output in range(outputs):
-                out[output, row] = sums[output]
+    for row in range(tiled, rows):
+        sum_lines(x[:, row], None, weights, bias, out[:, 0] if rows == 1 else tile)
+        for output in range(0 if rows == 1 else outputs):
+            out[output, row] = tile[output]
 
 
 @kernel
 def affine(x: Matrix, weights: Matrix, bias: Vector) -> Floats:
     out = np.empty((len(bias), x.shape[1]))
-    affine_into(x, weights, bias, out)
+    affine_into(x, weights, bias, out, affine_room(len(x), len(bias), x.shape[1]))
+    return out
+
+
+@inlined
+def _add_norms(x: Floats, out: Floats, rows: int) -> Floats:
+    own, flat = np.zeros(rows), out.ravel()
+    for j in range(len(x)):
+        for row in range(rows):
+            own[row] += x[j, row] * x[j, row]
+    for point in range(len(out)):
+        for row in range(rows):
+            at = np.uint64(point * rows + row)
+            flat[at] = max(flat[at] + own[row], 0.0)
     return out
 
 
 @kernel
 def squared_distances(x: Matrix, points: Matrix, squared_norms: Vector) -> Floats:
     """From each row to each point; `points` is (features, points), already times -2."""
-    out = affine(x, points, squared_norms)
-    own = np.zeros(x.shape[1])
-    for j in range(x.shape[0]):
-        for row in range(len(own)):
-            own[row] += x[j, row] * x[j, row]
-    for point in range(len(out)):
-        for row in range(len(own)):
-            out[point, row] = max(out[point, row] + own[row], 0.0)
+    out, rows = affine(x, points, squared_norms), x.shape[1]
+    return _add_norms(x, out, 1) if rows == 1 else _add_norms(x, out, rows)
+
+
+@inlined
+def _softmax(scores: Floats, sharpness: float, rows: int) -> Floats:
+    classes = len(scores)
+    out, line = np.empty((classes, rows)), np.full(rows, -np.inf)
+    for k in range(classes):
+        for row in range(rows):
+            line[row] = max(line[row], scores[k, row])
+    for k in range(classes):
+        for row in range(rows):
+            out[k, row] = (scores[k, row] - line[row]) * sharpness
+    flat = out.ravel()
+    for i in range(len(flat)):
+        share = exp(flat[i])
+        flat[i] = share if flat[i] > -700.0 else 0.0
+    line[:] = 0.0
+    for k in range(classes):
+        for row in range(rows):
+            line[row] += out[k, row]
+    for row in range(rows):
+        line[row] = 1.0 / line[row]
+    for k in range(classes):
+        for row in range(rows):
+            out[k, row] *= line[row]
     return out
 
 
 @kernel
 def softmax(scores: Matrix, sharpness: float) -> Floats:
     """Probabilities of shape (classes, rows); a score of minus infinity gives exactly 0."""
-    classes, rows = scores.shape
-    out = np.empty((classes, rows))
-    top = scores[0].copy()
-    total = np.zeros(rows)
-    for k in range(1, classes):
-        for row in range(rows):
-            top[row] = max(top[row], scores[k, row])
-    for k in range(classes):
-        for row in range(rows):
-            gap = (scores[k, row] - top[row]) * sharpness
-            share = exp(gap)
-            out[k, row] = share if gap > -700.0 else 0.0
-        for row in range(rows):
-            total[row] += out[k, row]
-    for row in range(rows):
-        total[row] = 1.0 / total[row]
-    for k in range(classes):
-        for row in range(rows):
-            out[k, row] *= total[row]
-    return out
+    rows = scores.shape[1]
+    return _softmax(scores, sharpness, 1) if rows == 1 else _softmax(scores, sharpness, rows)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from pincom.arrays import Bools, Floats, Ints
 from pincom.errors import InputError
-from pincom.scoring.jit import Indices, Matrix, Vector, kernel
+from pincom.scoring.jit import Columns, IndexMatrix, Indices, Matrix, Vector, kernel, step
+from pincom.scoring.rows import Rows
 
 # Fewer equal values than this may well be a real measurement.
 _LEAST_CONSTANT_VALUES = 5
@@ -37,15 +39,10 @@ class Coverage:
     limits: Floats  # ascending
     withholds_constant: bool
 
-    def place(self, values: Floats) -> tuple[Floats, Ints, Ints]:
+    def place(self, rows: Rows) -> tuple[Rows, Ints, Ints]:
         """The rows, less any block too empty to use; each row's regime; and its `Guard`."""
-        regimes, guards, infinite, gapped = _survey(
-            values,
-            self.block_of,
-            self.importance,
-            self.patterns * 1.0,
-            self.limits,
-            self.withholds_constant,
+        guards, infinite, gapped = _survey(
+            rows.values, rows.spans, rows.width, self.withholds_constant
         )
         if infinite:
             raise InputError(
@@ -53,67 +50,88 @@ class Coverage:
                 "numbers, and leave a missing value empty.",
                 "infinite_value",
             )
-        if gapped and len(self.patterns) > 1:
+        if not gapped:
+            return rows, np.zeros(len(guards), np.int64), guards
+        regimes = _regimes(
+            rows.values,
+            rows.columns,
+            rows.spans,
+            self.block_of,
+            self._shares,
+            self.patterns * 1.0,
+            self.limits,
+        )
+        guards[(regimes < 0) & (guards == Guard.NONE)] = Guard.TOO_MANY_MISSING
+        regimes = np.maximum(regimes, 0)
+        if len(self.patterns) > 1:
             present = self.patterns[regimes // len(self.limits)][:, self.block_of]
-            values = np.ascontiguousarray(np.where(present, values, np.nan))
-        return values, regimes, guards
+            rows = Rows.of(np.where(present, rows.dense(), np.nan))
+        return rows, regimes, guards
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Each feature's share of its block, by count and by importance: (2, features)."""
+        measures = (1.0 * (self.importance > 0), self.importance)
+        wholes = [np.bincount(self.block_of, measure)[self.block_of] for measure in measures]
+        return np.asarray(measures / np.maximum(wholes, 1e-300))
 
 
-_TOO_MANY_MISSING, _NO_VALUES = int(Guard.TOO_MANY_MISSING), int(Guard.NO_VALUES)
-
-
-@kernel
-def _regime(
-    row: Vector, block_of: Indices, importance: Vector, patterns: Matrix, limits: Vector
-) -> int:
-    """The fullest pattern whose blocks are all usable, or -1 if there is none."""
-    blocks = patterns.shape[1]
-    whole, lost = np.zeros((2, blocks)), np.zeros((2, blocks))
-    for j in range(len(row)):
-        for measure, amount in enumerate((1.0 * (importance[j] > 0), importance[j])):
-            whole[measure, block_of[j]] += amount
-            lost[measure, block_of[j]] += amount * np.isnan(row[j])
-    for place in range(len(patterns)):
-        worst = 0.0
-        for block in range(blocks):
-            for measure in range(2):
-                share = lost[measure, block] / max(whole[measure, block], 1e-300)
-                worst = max(worst, share * patterns[place, block])
-        for step in range(len(limits)):
-            if worst <= limits[step] + 1e-9:
-                return place * len(limits) + step
-    return -1
+_NO_VALUES = int(Guard.NO_VALUES)
 
 
 @kernel
 def _survey(
-    values: Matrix,
-    block_of: Indices,
-    importance: Vector,
-    patterns: Matrix,
-    limits: Vector,
-    withholds_constant: bool,
-) -> tuple[Ints, Ints, bool, bool]:
-    rows, width = values.shape
-    regimes, guards = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+    values: Vector, spans: IndexMatrix, width: int, withholds_constant: bool
+) -> tuple[Ints, bool, bool]:
+    """Guard the rows that say nothing, and tell whether any value is infinite, or missing."""
+    guards = np.zeros(len(spans), np.int64)
     infinite = gapped = False
-    for row in range(rows):
-        missing = same = 0
-        first = np.nan
-        for j in range(width):
-            first = values[row, j]
+    for row in range(len(spans)):
+        own = values[spans[row, 0] : spans[row, 1]]
+        first, missing, same = 0.0, 0, width - len(own)
+        for i in range(0 if same else width):
+            first = own[i]
             if not np.isnan(first):
                 break
-        for j in range(width):
-            missing += np.isnan(values[row, j])
-            same += values[row, j] == first
-            infinite |= np.isinf(values[row, j])
-        if missing:
-            gapped = True
-            regime = _regime(values[row], block_of, importance, patterns, limits)
-            regimes[row] = max(regime, 0)
-            guards[row] = _TOO_MANY_MISSING if regime < 0 else 0
+        for i in range(len(own)):
+            missing += np.isnan(own[i])
+            same += own[i] == first
+            infinite |= np.isinf(own[i])
+        gapped |= missing > 0
         constant = withholds_constant and same == width - missing >= _LEAST_CONSTANT_VALUES
         if constant or missing == width:
             guards[row] = _NO_VALUES
-    return regimes, guards, infinite, gapped
+    return guards, infinite, gapped
+
+
+@step
+def _regime(lost: Floats, patterns: Floats, limits: Floats) -> int:
+    """The fullest pattern whose blocks are all usable, or -1 if there is none."""
+    for place in range(len(patterns)):
+        worst = 0.0
+        for block in range(patterns.shape[1]):
+            worst = max(worst, max(lost[0, block], lost[1, block]) * patterns[place, block])
+        for level in range(len(limits)):
+            if worst <= limits[level] + 1e-9:
+                return place * len(limits) + level
+    return -1
+
+
+@kernel
+def _regimes(
+    values: Vector,
+    columns: Columns,
+    spans: IndexMatrix,
+    block_of: Indices,
+    shares: Matrix,
+    patterns: Matrix,
+    limits: Vector,
+) -> Ints:
+    regimes = np.empty(len(spans), np.int64)
+    for row in range(len(spans)):
+        lost = np.zeros((2, patterns.shape[1]))
+        for at in range(spans[row, 0], spans[row, 1]):
+            for measure in range(2 if np.isnan(values[at]) else 0):
+                lost[measure, block_of[columns[at]]] += shares[measure, columns[at]]
+        regimes[row] = _regime(lost, patterns, limits)
+    return regimes

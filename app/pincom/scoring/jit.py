@@ -25,6 +25,7 @@ Matrix = Annotated[Floats, _readable(types.float64, 2)]
 Stack = Annotated[Floats, _readable(types.float64, 3)]
 Indices = Annotated[Ints, _readable(types.int64, 1)]
 IndexMatrix = Annotated[Ints, _readable(types.int64, 2)]
+Columns = Annotated[NDArray[np.int32], _readable(types.int32, 1)]
 Flags = Annotated[Bools, _readable(types.boolean, 1)]
 ByteMatrix = Annotated[NDArray[np.uint8], _readable(types.uint8, 2)]
 ShortMatrix = Annotated[NDArray[np.uint16], _readable(types.uint16, 2)]
@@ -34,6 +35,7 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Fusing a multiply with an add is allowed, reordering sums is not: a row must give the same
 # bits alone as in any batch.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+_STEP_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -77,5 +79,21 @@ def step(function: Function) -> Function:
 
     Without numba's runtime its array arguments cost no reference counting.
     """
-    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**_STEP_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A step that may make arrays. Called with a constant size, it is compiled for that size.
+
+    That is how one loop serves a block of rows, across which it vectorises, and a single row.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+
+
+def summing(function: Function) -> Function:
+    """A step that may reorder its sums, so that they vectorise.
+
+    It is for sums along one row. Their order then follows from their length, and not the batch.
+    """
+    options: dict[str, Any] = _STEP_OPTIONS | {"fastmath": {"contract", "reassoc"}}
     return cast(Function, numba.njit(**options)(function))

@@ -1,4 +1,4 @@
-"""Explicit SIMD for the two loops that numba's vectoriser leaves slow.
+"""Explicit SIMD for the loops that numba's vectoriser leaves slow.
 
 A vector is 128 bytes: 16 rows of float64, or 128 rows of uint8. LLVM splits it into whatever
 registers the processor has. Offsets count elements from the start of a C-ordered array and are
@@ -8,11 +8,23 @@ not checked.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+from pincom.scoring.jit import kernel
 
 VECTOR_BYTES = 128
+
+
+@kernel
+def aligned_vectors(count: int) -> NDArray[np.uint8]:
+    """Room for vectors, none of which straddles a cache line: that halves the speed of a load."""
+    room = np.empty((count + 1) * VECTOR_BYTES, np.uint8)
+    first = -np.int64(room.ctypes.data) % VECTOR_BYTES
+    return room[first : first + count * VECTOR_BYTES]
 
 
 class _Vector(types.Type):
@@ -78,8 +90,17 @@ def _choose(_: Any, value: Any, limit: Any, at_most: Any, above: Any) -> Any:
     return above(value, limit, at_most, above), build
 
 
+def _count_equal(_: Any, left: Any, right: Any, counts: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        equal = builder.icmp_unsigned("==", args[0], args[1])
+        return builder.add(args[2], builder.zext(equal, args[2].type))
+
+    return counts(left, right, counts), build
+
+
 load: Callable[..., Any] = intrinsic(_load)
 store: Callable[..., Any] = intrinsic(_store)
 repeat: Callable[..., Any] = intrinsic(_repeat)
 multiply_add: Callable[..., Any] = intrinsic(_multiply_add)
 choose: Callable[..., Any] = intrinsic(_choose)
+count_equal: Callable[..., Any] = intrinsic(_count_equal)

@@ -1,12 +1,13 @@
 """Row-wise normalisation. It reads no labels, so one normaliser serves every fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from pincom.arrays import LARGEST_VALUE, Floats, Ints
-from pincom.scoring.jit import IndexMatrix, Matrix, Vector, WritableMatrix, kernel
+from pincom.scoring.jit import Columns, IndexMatrix, Matrix, Vector, WritableMatrix, kernel
+from pincom.scoring.rows import Rows
 
 Method = Literal["none", "log2", "asinh", "cpm", "zscore", "rank", "unit"]
 
@@ -25,37 +26,43 @@ class Normaliser:
     size: float
     shares: Floats
 
-    def __call__(self, values: Floats) -> Floats:
+    def __call__(self, rows: Rows) -> Rows:
+        if self.method == "cpm":
+            scaled = _scale_counts(rows.values, rows.columns, rows.spans, self.shares, self.size)
+            return replace(rows, values=np.log2(scaled, out=scaled))
+        values = np.clip(rows.values, -LARGEST_VALUE, LARGEST_VALUE)
+        rows = replace(rows, values=values)
         match self.method:
-            case "none":
-                return values
             case "log2":
-                return np.asarray(np.sign(values) * np.log2(1 + np.abs(values)))
+                np.copysign(np.log2(1 + np.abs(values)), values, out=values)
             case "asinh":
-                return np.asarray(np.arcsinh(values / self.size))
-            case "cpm":
-                return _log_counts(values, self.shares, self.size)
+                np.arcsinh(values / self.size, out=values)
             case "zscore":
-                present = _total(~np.isnan(values) * 1.0)
-                centred = values - _divided(_total(values), present)
-                return _divided(centred, np.sqrt(_divided(_total(centred**2), present)))
+                return Rows.of(_z_scores(rows.dense()))
             case "rank":
-                return _quantile_ranks(values)
+                return Rows.of(_quantile_ranks(rows.dense()))
             case "unit":
-                return _divided(values, np.sqrt(_total(values**2)))
+                values = rows.dense()
+                return Rows.of(_divided(values, np.sqrt(_total(values**2))))
+        return rows
 
 
-def normalise(normalisers: tuple[Normaliser, ...], values: Floats) -> Floats:
-    """Normalise rows of shape (n, features); missing values stay missing."""
-    values = np.ascontiguousarray(values, dtype=np.float64)
+def normalise(normalisers: tuple[Normaliser, ...], rows: Rows) -> Rows:
+    """Missing values stay missing."""
     if not normalisers:
-        return values
-    values = np.clip(values, -LARGEST_VALUE, LARGEST_VALUE)
+        return rows
+    if len(normalisers[0].columns) == rows.width:
+        return normalisers[0](rows)
+    values = rows.dense()
     for normaliser in normalisers:
-        if len(normaliser.columns) == values.shape[1]:
-            return normaliser(values)
-        values[:, normaliser.columns] = normaliser(values.take(normaliser.columns, axis=1))
-    return values
+        values[:, normaliser.columns] = normaliser(Rows.of(values[:, normaliser.columns])).dense()
+    return Rows.of(values)
+
+
+def _z_scores(values: Floats) -> Floats:
+    present = _total(~np.isnan(values) * 1.0)
+    centred = values - _divided(_total(values), present)
+    return _divided(centred, np.sqrt(_divided(_total(centred**2), present)))
 
 
 def _total(values: Floats) -> Floats:
@@ -67,23 +74,25 @@ def _divided(values: Floats, divisor: Floats) -> Floats:
 
 
 @kernel
-def _log_counts(counts: Matrix, shares: Vector, size: float) -> Floats:
-    """Most single-cell counts are zero, and those take no logarithm."""
-    out = np.empty(counts.shape)
-    filled = np.empty(counts.shape[1], np.int64)
-    for row in range(len(counts)):
-        total = seen = 0.0
-        count = 0
-        for j in range(counts.shape[1]):
-            value = counts[row, j]
-            missing = np.isnan(value)
-            out[row, j] = value if missing else 0.0
-            seen += 0.0 if missing else shares[j]
-            total += value if value > 0 else 0.0
-            filled[count] = j
-            count += value > 0
-        for j in filled[:count]:
-            out[row, j] = np.log2(1 + counts[row, j] * (seen * size / total))
+def _scale_counts(
+    counts: Vector, columns: Columns, spans: IndexMatrix, shares: Vector, size: float
+) -> Floats:
+    """One more than each count would be in a library of `size`."""
+    out = np.ones(len(counts))
+    for row in range(len(spans)):
+        own = slice(spans[row, 0], spans[row, 1])
+        found, scaled = counts[own], out[own]
+        total, seen = 0.0, 1.0
+        for i in range(len(found)):
+            scaled[i] = 0.0 if found[i] < 0 else min(found[i], LARGEST_VALUE)
+        for i in range(len(found)):
+            if np.isnan(found[i]):
+                seen -= shares[columns[own.start + i]]
+            else:
+                total += scaled[i]
+        factor = max(seen, 0.0) * size / total if total > 0 else 0.0
+        for i in range(len(found)):
+            scaled[i] = found[i] if np.isnan(found[i]) else 1 + scaled[i] * factor
     return out
 
 

@@ -1,12 +1,16 @@
 """The fitted members side by side, with the views that they share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pincom.arrays import Floats, Ints
 from pincom.scoring.arithmetic import softmax
+from pincom.scoring.by_row import ByRow
+from pincom.scoring.centroids import Centroids
 from pincom.scoring.kernels import Kernel
+from pincom.scoring.rows import Rows
 from pincom.scoring.view import View
 
 # Small enough for a block's intermediate arrays to stay in the processor's cache.
@@ -21,8 +25,8 @@ class Member:
     kernel: Kernel
     classes: Ints
 
-    def __call__(self, views: list[Floats], n_classes: int, absent: float) -> Floats:
-        output = self.kernel(views[self.view])
+    def __call__(self, x: Floats, n_classes: int, absent: float) -> Floats:
+        output = self.kernel(x)
         if len(self.classes) == n_classes:
             return output
         widened = np.full((n_classes, output.shape[1]), absent)
@@ -31,20 +35,21 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Opinions:
+class DistanceGuard:
+    """The class centres, placed in the panel as a member is."""
+
+    view: int
+    kernel: Centroids
+    classes: Ints
+
+
+@dataclass(frozen=True)
+class Opinions(ByRow):
     """What a panel makes of some rows. Rows run along the last axis."""
 
     outputs: Floats  # (members, classes, rows): probabilities, or scores until tempered
     distances: Floats  # (classes, rows), see Centroids
     background: Floats  # (rows,): how far the unlabelled rows' class leads; 0 without one
-
-    def take(self, rows: Ints) -> "Opinions":
-        return Opinions(*(array.take(rows, axis=-1) for array in vars(self).values()))
-
-    @staticmethod
-    def join(parts: "list[Opinions]") -> "Opinions":
-        arrays = zip(*(vars(part).values() for part in parts), strict=True)
-        return Opinions(*(np.concatenate(pieces, axis=-1) for pieces in arrays))
 
 
 @dataclass(frozen=True)
@@ -52,22 +57,33 @@ class Panel:
     n_classes: int
     views: tuple[View, ...]
     members: tuple[Member, ...]
-    centroids: Member
+    centroids: DistanceGuard
     background: Member | None
 
-    def opinions(self, rows: Floats) -> Opinions:
-        """Run every member on a block of normalised rows, of shape (n, features)."""
+    def opinions(self, rows: Rows) -> Opinions:
+        """Run every member on normalised rows, a block at a time."""
+        if len(rows) <= BLOCK_ROWS:
+            return self._of_block(rows)
+        starts = range(0, len(rows), BLOCK_ROWS)
+        return Opinions.join([self._of_block(rows[i : i + BLOCK_ROWS]) for i in starts])
+
+    def _of_block(self, rows: Rows) -> Opinions:
         views = [view(rows) for view in self.views]
+        turned = {place: np.ascontiguousarray(views[place].T) for place in self._members_views}
         outputs = np.empty((len(self.members), self.n_classes, len(rows)))
         for place, member in enumerate(self.members):
             absent = -np.inf if member.kernel.gives_scores else 0.0
-            outputs[place] = member(views, self.n_classes, absent)
+            outputs[place] = member(turned[member.view], self.n_classes, absent)
+        guard = self.centroids
+        distances = guard.kernel.distances(views[guard.view], guard.classes, outputs)
         if self.background is None:
-            lead = np.zeros(len(rows))
-        else:
-            scores = self.background(views, self.n_classes + 1, -np.inf)
-            lead = scores[-1] - scores[:-1].max(axis=0)
-        return Opinions(outputs, self.centroids(views, self.n_classes, 1.0), lead)
+            return Opinions(outputs, distances, np.zeros(len(rows)))
+        scores = self.background(turned[self.background.view], self.n_classes + 1, -np.inf)
+        return Opinions(outputs, distances, scores[-1] - scores[:-1].max(axis=0))
+
+    @cached_property
+    def _members_views(self) -> set[int]:
+        return {member.view for member in (*self.members, self.background) if member is not None}
 
 
 def temper(outputs: Floats, sharpness: tuple[float | None, ...]) -> None:

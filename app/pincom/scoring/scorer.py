@@ -11,6 +11,7 @@ from joblib import cpu_count
 from pincom.arrays import Bools, Floats, Ints
 from pincom.calibration.curve import RecallPrecision
 from pincom.errors import InputError
+from pincom.scoring.by_row import ByRow
 from pincom.scoring.combination import Combination
 from pincom.scoring.confidence import Confidence, Levels, class_logistic, floored_logs
 from pincom.scoring.coverage import Coverage, Guard
@@ -19,13 +20,15 @@ from pincom.scoring.jit import Indices, Matrix, Vector, kernel
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.normalise import Normaliser, normalise
 from pincom.scoring.panel import BLOCK_ROWS, Opinions, Panel, temper
+from pincom.scoring.rows import Rows
 from pincom.scoring.value_profile import ValueProfile
 
-_RUN_BLOCKS = 8
+# Threads take runs of rows, as each hand-over of the GIL costs about a row's time.
+_LEAST_RUN, _MOST_RUN, _RUN_VALUES = 16, 8 * BLOCK_ROWS, 1_000_000
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(ByRow):
     """All that is known of some rows before a precision is asked. Rows are the last axis.
 
     Every row has a class, even one that a guard withholds; `decide` blanks what it must.
@@ -40,18 +43,6 @@ class Scores:
     member_classes: Ints  # (members, rows); -1 where a member's block is missing
     member_pins: Floats
     probabilities: Floats  # (classes, rows)
-
-    def take(self, rows: Ints) -> "Scores":
-        return Scores(*(array.take(rows, axis=-1) for array in vars(self).values()))
-
-    def window(self, start: int, end: int) -> "Scores":
-        """A run of rows, sharing these arrays."""
-        return Scores(*[array[..., start:end] for array in vars(self).values()])
-
-    @staticmethod
-    def join(parts: "list[Scores]") -> "Scores":
-        arrays = zip(*(vars(part).values() for part in parts), strict=True)
-        return Scores(*(np.concatenate(pieces, axis=-1) for pieces in arrays))
 
 
 @dataclass(frozen=True)
@@ -153,7 +144,7 @@ class Scorer:
     def score(self, values: Any, threads: int | None = None) -> Scores:
         """Score raw rows of shape (n, features), where NaN is missing; by default on all cores.
 
-        `values` is an array or a CSR matrix, which is made dense one block at a time.
+        `values` is an array or a sparse matrix, and the same rows score alike as either.
         """
         if values.ndim != 2 or values.shape[1] != len(self.features):
             raise InputError(
@@ -161,44 +152,56 @@ class Scorer:
                 f"{values.shape}. Send one value for each feature, in the model's order.",
                 "wrong_width",
             )
-        if values.shape[0] <= BLOCK_ROWS:
-            return self._score_block(values)
+        values = values if isinstance(values, np.ndarray) else values.tocsr()
+        count = values.shape[0]
+        if count <= _LEAST_RUN or (count <= BLOCK_ROWS and values.size <= _RUN_VALUES):
+            return self._score_run(Rows.of(values))
 
-        rows, layout = values.shape[0], vars(self._score_block(values[:1])).values()
-        whole = [np.empty((*array.shape[:-1], rows), array.dtype) for array in layout]
         threads = threads or cpu_count()
-        # Threads take runs of blocks, as each hand-over of the GIL costs about a row's time.
-        run = BLOCK_ROWS * min(_RUN_BLOCKS, -(-rows // (BLOCK_ROWS * threads)))
+        run = _run_length(values, threads)
+        # One row shows the result's layout, so that each thread can write its own part.
+        layout = vars(self._score_run(Rows.of(values, slice(1)))).values()
+        whole = [np.empty((*array.shape[:-1], count), array.dtype) for array in layout]
 
-        def score_run(first: int) -> None:
-            starts = range(first, min(first + run, rows), BLOCK_ROWS)
-            scores = Scores.join([self._score_block(values[i : i + BLOCK_ROWS]) for i in starts])
+        def fill(first: int) -> None:
+            scores = self._score_run(Rows.of(values, slice(first, first + run)))
             for array, part in zip(whole, vars(scores).values(), strict=True):
                 array[..., first : first + run] = part
 
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(score_run, range(0, rows, run)))
+            list(pool.map(fill, range(0, count, run)))
         return Scores(*whole)
 
-    def opinions(self, values: Floats) -> Opinions:
+    def opinions(self, values: Any) -> Opinions:
         """The members' probabilities for raw rows, before they are combined."""
-        opinions = self.panel.opinions(normalise(self.normalisers, values))
+        return self._opinions(Rows.of(values))
+
+    def _opinions(self, rows: Rows) -> Opinions:
+        opinions = self.panel.opinions(normalise(self.normalisers, rows))
         temper(opinions.outputs, self.sharpness)
         return opinions
 
-    def _score_block(self, values: Any) -> Scores:
-        values = values if isinstance(values, np.ndarray) else values.toarray()
-        values, regimes, guard = self.coverage.place(np.ascontiguousarray(values, np.float64))
-        opinions = self.opinions(values)
+    def _score_run(self, rows: Rows) -> Scores:
+        placed, regimes, guard = self.coverage.place(rows)
+        opinions = self._opinions(placed)
         numbers: set[int] = set(regimes.tolist()) or {0}
         if len(numbers) == 1:
             return self.regimes[numbers.pop()].judge(self.combination, opinions, guard)
         places = {number: np.flatnonzero(regimes == number) for number in numbers}
         parts = [
-            self.regimes[number].judge(self.combination, opinions.take(rows), guard[rows])
-            for number, rows in places.items()
+            self.regimes[number].judge(self.combination, opinions.take(own), guard[own])
+            for number, own in places.items()
         ]
         return Scores.join(parts).take(np.argsort(np.concatenate(list(places.values()))))
+
+
+def _run_length(values: Any, threads: int) -> int:
+    """A share for each thread, in whole blocks, but short enough to stay in the cache."""
+    count, width = values.shape
+    # Some normalisations make sparse rows dense, so their width counts a little too.
+    fitting = _RUN_VALUES // max(values.size // count, width // 8, 1)
+    step = BLOCK_ROWS if fitting >= BLOCK_ROWS else _LEAST_RUN
+    return int(step * max(1, min(-(-count // (step * threads)), min(fitting, _MOST_RUN) // step)))
 
 
 LIKELY = 0.5

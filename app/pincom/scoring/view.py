@@ -1,15 +1,17 @@
 """What one member sees of a row: its columns, filled, scaled, weighted and maybe projected."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pincom.arrays import LARGEST_VALUE, Floats, Ints
-from pincom.scoring.arithmetic import affine
-from pincom.scoring.jit import Indices, Matrix, Vector, kernel, step
+from pincom.scoring.arithmetic import sum_lines
+from pincom.scoring.jit import Columns, IndexMatrix, Indices, Matrix, Vector, kernel, step, summing
+from pincom.scoring.rows import Rows
 
 AS_GIVEN, SHAPE, UNIT_LENGTH = 0, 1, 2
-_GROUP = 8
+_OUTSIDE = -1
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,8 @@ class View:
     """Preprocessing learnt from one fold's training rows.
 
     `row_scaling` acts across all of `columns`. SHAPE z-scores the row and appends its mean and
-    the logarithm of its spread as two more features. `keep` then selects features, and `centre`
-    and `scale` apply to those.
+    the logarithm of its spread as two more features. `keep` then selects features, those two
+    always, and `centre` and `scale` apply to the kept.
     """
 
     columns: Ints
@@ -30,69 +32,131 @@ class View:
     scale: Floats
     projection: Floats | None = None
 
-    def __call__(self, rows: Floats) -> Floats:
-        """From normalised rows, (n, features), to the kernels' layout, (kept features, n)."""
-        x = _apply(
-            rows,
-            self.columns,
-            self.fill,
-            self.row_scaling,
-            self.least_spread,
-            self.keep,
-            self.centre,
-            self.scale,
-        )
+    def __call__(self, rows: Rows) -> Floats:
+        """From normalised rows to an array of shape (rows, kept features or components)."""
+        apply = _scale if self.projection is None else _project
+        return apply(rows.values, rows.columns, rows.spans, *self._reading, *self._weights)
+
+    @cached_property
+    def _reading(self) -> tuple[Ints, Floats, int, int, float]:
+        """By table column, its place among the kept features and its fill; then how to scale.
+
+        One place past the kept is for the columns that only count towards the row's scaling, and
+        the last entry stands for all later columns.
+        """
+        size, width = self.columns.max() + 2, len(self.columns)
+        places, fill = np.full(size, _OUTSIDE), np.zeros(size)
+        if self.row_scaling != AS_GIVEN:
+            places[self.columns] = len(self.keep)
+        kept = self.columns[self.keep[self.keep < width]]
+        places[kept], fill[self.columns] = np.arange(len(kept)), self.fill
+        return places, fill, width, self.row_scaling, self.least_spread
+
+    @cached_property
+    def _weights(self) -> tuple[Floats, Floats]:
+        """A projected view is linear in the scaled row, so only its non-zero values need work.
+
+        The line added to the weights takes the row's mean from all its values at once.
+        """
         if self.projection is None:
-            return x
-        return affine(x, self.projection, np.zeros(self.projection.shape[1]))
+            return self.centre, self.scale
+        weights = self.scale[:, None] * self.projection
+        of_values = weights[self.keep < len(self.columns)].sum(axis=0)
+        return np.vstack((weights, of_values)), -(self.centre[:, None] * weights).sum(axis=0)
 
 
 @step
-def _measure_rows(x: Floats, centred: bool, least: float, mean: Floats, factor: Floats) -> None:
-    """Find each row's mean and inverse spread, and put its two summaries in the last lines."""
-    width, rows = len(x) - 2, x.shape[1]
-    for row in range(rows):
-        total = squares = 0.0
-        for j in range(width if centred else 0):
-            total += x[j, row]
-        mean[row] = middle = total / width
-        for j in range(width):
-            squares += (x[j, row] - middle) * (x[j, row] - middle)
-        size = max(np.sqrt(squares / (width if centred else 1)), least)
-        x[width, row], x[width + 1, row], factor[row] = middle, np.log(size), 1 / size
+def _read_row(
+    values: Floats, columns: Ints, places: Ints, fill: Floats, found: Floats, found_at: Ints
+) -> int:
+    """List the row's filled values in the view that are not zero, and their places."""
+    count = np.uint64(0)
+    for i in range(len(values)):
+        column = np.uint64(min(columns[i], len(places) - 1))
+        value = min(max(values[i], -LARGEST_VALUE), LARGEST_VALUE)
+        value = fill[column] if np.isnan(values[i]) else value
+        found[count], found_at[count] = value, places[column]
+        count += np.uint64((value != 0) & (places[column] != _OUTSIDE))
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@summing
+def _mean_and_size(found: Floats, width: int, scaling: int, least: float) -> tuple[float, float]:
+    """What to take from a row, and what to divide it by. `found` lacks the row's zeros."""
+    if scaling == AS_GIVEN:
+        return 0.0, 1.0
+    total = squares = 0.0
+    for i in range(len(found) if scaling == SHAPE else 0):
+        total += found[i]
+    mean = total / width
+    for i in range(len(found)):
+        squares += (found[i] - mean) * (found[i] - mean)
+    squares += (width - len(found)) * mean * mean
+    return mean, max(np.sqrt(squares / (width if scaling == SHAPE else 1)), least)
 
 
 @kernel
-def _apply(
-    rows: Matrix,
-    columns: Indices,
+def _scale(
+    values: Vector,
+    columns: Columns,
+    spans: IndexMatrix,
+    places: Indices,
     fill: Vector,
-    row_scaling: int,
-    least_spread: float,
-    keep: Indices,
+    width: int,
+    scaling: int,
+    least: float,
     centre: Vector,
     scale: Vector,
 ) -> Floats:
-    n, width = len(rows), len(columns)
-    out = np.empty((len(keep), n))
-    # A few rows at a time, so that a wide row stays in the cache between the passes over it.
-    x = np.zeros((width + 2, _GROUP if n > 1 else 1))
-    mean, factor = np.zeros(_GROUP), np.ones(_GROUP)
-    for first in range(0, n, _GROUP):
-        count = min(_GROUP, n - first)
-        for j in range(width):
-            column, usual = np.uint64(columns[j]), fill[j]
-            for row in range(count):
-                value = rows[first + row, column]
-                x[j, row] = (
-                    usual if np.isnan(value) else min(max(value, -LARGEST_VALUE), LARGEST_VALUE)
-                )
-        if row_scaling != AS_GIVEN:
-            _measure_rows(x, row_scaling == SHAPE, least_spread, mean, factor)
-        for j in range(len(keep)):
-            source, middle, weight = np.uint64(keep[j]), centre[j], scale[j]
-            for row in range(count):
-                value = x[source, row]
-                value = (value - mean[row]) * factor[row] if source < width else value
-                out[j, np.uint64(first + row)] = (value - middle) * weight
+    kept = len(centre)
+    plain = kept - 2 * (scaling == SHAPE)
+    out, line = np.empty((len(spans), kept)), np.zeros(kept + 1)
+    found, found_at = np.empty(width + 1), np.empty(width + 1, np.int64)
+    for row in range(len(spans)):
+        own = slice(spans[row, 0], spans[row, 1])
+        count = _read_row(values[own], columns[own], places, fill, found, found_at)
+        mean, size = _mean_and_size(found[:count], width, scaling, least)
+        for i in range(count):
+            line[np.uint64(found_at[i])] = found[i]
+        factor = 1 / size
+        for j in range(plain):
+            out[row, j] = ((line[j] - mean) * factor - centre[j]) * scale[j]
+            line[j] = 0.0
+        if scaling == SHAPE:
+            out[row, plain] = (mean - centre[plain]) * scale[plain]
+            out[row, plain + 1] = (np.log(size) - centre[plain + 1]) * scale[plain + 1]
+    return out
+
+
+@kernel
+def _project(
+    values: Vector,
+    columns: Columns,
+    spans: IndexMatrix,
+    places: Indices,
+    fill: Vector,
+    width: int,
+    scaling: int,
+    least: float,
+    weights: Matrix,
+    bias: Vector,
+) -> Floats:
+    kept = len(weights) - 1
+    out = np.empty((len(spans), len(bias)))
+    found, found_at = np.empty(width + 3), np.empty(width + 3, np.int64)
+    for row in range(len(spans)):
+        own = slice(spans[row, 0], spans[row, 1])
+        count = _read_row(values[own], columns[own], places, fill, found, found_at)
+        mean, size = _mean_and_size(found[:count], width, scaling, least)
+        terms, factor = np.uint64(0), 1 / size
+        for i in range(count):
+            place = found_at[i]
+            found[terms], found_at[terms] = found[i] * factor, place
+            terms += np.uint64(place < kept)
+        count = np.int64(terms)  # type: ignore[assignment]
+        if scaling == SHAPE:
+            for term, place in ((mean, kept - 2), (np.log(size), kept - 1), (-mean * factor, kept)):
+                found[count], found_at[count] = term, place
+                count += 1
+        sum_lines(found[:count], found_at, weights, bias, out[row])
     return out

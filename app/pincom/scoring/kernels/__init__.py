@@ -1,6 +1,5 @@
 """Fitted members as plain arrays. Each maps (features, rows) to (classes, rows)."""
 
-from pincom.scoring.kernels.centroids import Centroids
 from pincom.scoring.kernels.distance import KernelRidge, Neighbours
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.kernels.forest import Forest
@@ -10,14 +9,5 @@ from pincom.scoring.kernels.nets import Nets
 from pincom.scoring.kernels.svm import CoupledSvm
 
 Kernel = (
-    Centroids
-    | CoupledSvm
-    | Foreign
-    | Forest
-    | Hinges
-    | KernelRidge
-    | Linear
-    | Neighbours
-    | Nets
-    | Quadratic
+    CoupledSvm | Foreign | Forest | Hinges | KernelRidge | Linear | Neighbours | Nets | Quadratic
 )

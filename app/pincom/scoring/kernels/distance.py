@@ -39,7 +39,7 @@ class KernelRidge:
 
     def __call__(self, x: Floats) -> Floats:
         similarity = self.points.squared_distances(x)
-        _to_similarity(similarity, self.decay)
+        to_similarity(similarity, self.decay)
         return affine(similarity, self.weights, self.bias)
 
 
@@ -65,7 +65,7 @@ class Neighbours:
 
 
 @kernel
-def _to_similarity(squared: WritableMatrix, decay: float) -> None:
+def to_similarity(squared: WritableMatrix, decay: float) -> None:
     flat = squared.ravel()
     for i in range(len(flat)):
         flat[i] = exp(-decay * np.sqrt(flat[i]))

@@ -7,12 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pincom.arrays import Floats, Ints
-from pincom.scoring.jit import ByteMatrix, Indices, Matrix, ShortMatrix, kernel
-from pincom.scoring.lanes import VECTOR_BYTES, choose, load, repeat, store
+from pincom.scoring.jit import ByteMatrix, Indices, Matrix, ShortMatrix, inlined, kernel, step
+from pincom.scoring.lanes import (
+    VECTOR_BYTES,
+    aligned_vectors,
+    choose,
+    count_equal,
+    load,
+    repeat,
+    store,
+)
+
+Bytes = NDArray[np.uint8]
 
 N_EDGES = 255
 FEATURE, LIMIT, LEFT, RIGHT = range(4)
 _WALKED_TOGETHER = 1024
+_COUNTED_TOGETHER = 125
 _ZERO, _ONE, _ROOT_SHIFT, _ROW_SHIFT = map(np.uint64, (0, 1, 16, 42))
 _PLACE_MASK, _ROOT_MASK = map(np.uint64, (2**16 - 1, 2**26 - 1))
 # One split of a full vector of rows costs about as much as this many steps of a walk.
@@ -37,25 +48,25 @@ class Forest:
     mean_depth: float
 
     def __call__(self, x: Floats) -> Floats:
-        bins, rows = to_bins(x, self.edges), x.shape[1]
-        steps = rows * self.mean_depth * (len(self.tree_starts) - 1)
-        vectors = -(-rows // VECTOR_BYTES)
-        if self.n_classes <= 256 and steps > _STEPS_PER_SPLIT * vectors * len(self.splits):
-            return vote_by_sweep(bins, self.splits, self.tree_starts, self.n_classes)
-        return vote_by_walk(bins, self.splits, self.tree_starts, self.n_classes)
+        return _vote(x, self.edges, self.splits, self.tree_starts, self.n_classes, self.mean_depth)
 
 
-@kernel
-def to_bins(x: Matrix, edges: Matrix) -> NDArray[np.uint8]:
-    """How many of its feature's edges lie below each value, taken as float32 like scikit-learn."""
-    bins = np.zeros(x.shape, np.uint8)
+@inlined
+def _to_bins(x: Floats, edges: Floats, rows: int) -> Bytes:
+    bins = np.zeros((len(x), rows), np.uint8)
     # One halving step at a time for all values, so that the look-ups overlap.
     for half in (128, 64, 32, 16, 8, 4, 2, 1):
         for j in range(len(x)):
-            for row in range(x.shape[1]):
-                edge = edges[j, bins[j, row] + (half - 1)]
+            for row in range(rows):
+                edge = edges[j, np.uint64(bins[j, row] + (half - 1))]
                 bins[j, row] += half * (edge < np.float32(x[j, row]))
     return bins
+
+
+@kernel
+def to_bins(x: Matrix, edges: Matrix) -> Bytes:
+    """How many of its feature's edges lie below each value, taken as float32 like scikit-learn."""
+    return _to_bins(x, edges, 1) if x.shape[1] == 1 else _to_bins(x, edges, x.shape[1])
 
 
 @kernel
@@ -93,6 +104,31 @@ def vote_by_walk(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_class
     return votes / trees
 
 
+@step
+def _sweep_tree(block: Bytes, splits: NDArray[np.uint16], outcomes: Bytes, n_classes: int) -> None:
+    for back in range(len(splits)):
+        at = np.uint64(len(splits) - 1 - back)
+        outcome = choose(
+            load(block, splits[at, FEATURE] * VECTOR_BYTES),
+            repeat(np.uint8(splits[at, LIMIT])),
+            load(outcomes, splits[at, LEFT] * VECTOR_BYTES),
+            load(outcomes, splits[at, RIGHT] * VECTOR_BYTES),
+        )
+        store(outcomes, (n_classes + np.int64(at)) * VECTOR_BYTES, outcome)
+
+
+@step
+def _count_votes(roots: Bytes, trees: int, votes: Floats) -> None:
+    """Add the first `trees` vectors of `roots` to `votes`; the vector after them is scratch."""
+    for k in range(len(votes)):
+        counts = repeat(np.uint8(0))
+        for tree in range(trees):
+            counts = count_equal(load(roots, tree * VECTOR_BYTES), repeat(np.uint8(k)), counts)
+        store(roots, trees * VECTOR_BYTES, counts)
+        for row in range(votes.shape[1]):
+            votes[k, row] += roots[np.uint64(trees * VECTOR_BYTES + row)]
+
+
 @kernel
 def vote_by_sweep(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_classes: int) -> Floats:
     """Settle every split for 128 rows at once, from the leaves up. Best for small trees."""
@@ -100,31 +136,32 @@ def vote_by_sweep(bins: ByteMatrix, splits: ShortMatrix, starts: Indices, n_clas
     largest = 0
     for tree in range(trees):
         largest = max(largest, starts[tree + 1] - starts[tree])
-    outcomes = np.empty((n_classes + largest, VECTOR_BYTES), np.uint8)
+    outcomes = aligned_vectors(n_classes + largest)
     for k in range(n_classes):
         store(outcomes, k * VECTOR_BYTES, repeat(np.uint8(k)))
-    block = np.zeros((features, VECTOR_BYTES), np.uint8)
-    out = np.empty((n_classes, rows))
+    block = aligned_vectors(features).reshape(features, VECTOR_BYTES)
+    roots = aligned_vectors(_COUNTED_TOGETHER + 1)
+    out = np.zeros((n_classes, rows))
     for first in range(0, rows, VECTOR_BYTES):
         count = min(VECTOR_BYTES, rows - first)
         for j in range(features):
             for row in range(count):
-                block[j, row] = bins[j, first + row]
-        votes = np.zeros((n_classes, VECTOR_BYTES), np.int32)
+                block[j, row] = bins[j, np.uint64(first + row)]
         for tree in range(trees):
-            own = splits[starts[tree] : starts[tree + 1]]
-            for back in range(len(own)):
-                at = np.uint64(len(own) - 1 - back)
-                outcome = choose(
-                    load(block, own[at, FEATURE] * VECTOR_BYTES),
-                    repeat(np.uint8(own[at, LIMIT])),
-                    load(outcomes, own[at, LEFT] * VECTOR_BYTES),
-                    load(outcomes, own[at, RIGHT] * VECTOR_BYTES),
-                )
-                store(outcomes, (n_classes + np.int64(at)) * VECTOR_BYTES, outcome)
-            for row in range(count):
-                votes[outcomes[n_classes, row], row] += 1
-        for k in range(n_classes):
-            for row in range(count):
-                out[k, first + row] = votes[k, row] / trees
-    return out
+            _sweep_tree(block, splits[starts[tree] : starts[tree + 1]], outcomes, n_classes)
+            waiting = tree % _COUNTED_TOGETHER
+            store(roots, waiting * VECTOR_BYTES, load(outcomes, n_classes * VECTOR_BYTES))
+            if waiting == _COUNTED_TOGETHER - 1 or tree == trees - 1:
+                _count_votes(roots, waiting + 1, out[:, first : first + count])
+    return out / trees
+
+
+@kernel
+def _vote(
+    x: Matrix, edges: Matrix, splits: ShortMatrix, starts: Indices, n_classes: int, depth: float
+) -> Floats:
+    bins, rows = to_bins(x, edges), x.shape[1]
+    steps, vectors = rows * depth * (len(starts) - 1), -(-rows // VECTOR_BYTES)
+    if n_classes <= 256 and steps > _STEPS_PER_SPLIT * vectors * len(splits):
+        return vote_by_sweep(bins, splits, starts, n_classes)
+    return vote_by_walk(bins, splits, starts, n_classes)

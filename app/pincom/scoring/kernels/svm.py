@@ -10,8 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.scoring.arithmetic import affine_into, exp
-from pincom.scoring.jit import Indices, Matrix, Stack, Vector, WritableMatrix, kernel
+from pincom.scoring.arithmetic import affine_into, affine_room, exp
+from pincom.scoring.jit import Indices, Matrix, Vector, WritableMatrix, inlined, kernel
 from pincom.scoring.kernels.distance import Points
 
 _LEAST_PAIR_PROBABILITY = 1e-7
@@ -33,59 +33,66 @@ class CoupledSvm:
 
     def __call__(self, x: Floats) -> Floats:
         distances = self.points.squared_distances(x)
-        sums = _class_sums(distances, self.gamma, self.class_starts, self.coefficients)
-        return _couple(sums, self.slopes, self.offsets)
+        return _probabilities(
+            distances, self.gamma, self.class_starts, self.coefficients, self.slopes, self.offsets
+        )
 
 
 @kernel
-def _class_sums(
-    squared: WritableMatrix, gamma: float, starts: Indices, coefficients: Matrix
-) -> Floats:
-    """What each class's support vectors add to its pairs: (classes, classes - 1, rows)."""
+def to_gaussian(squared: WritableMatrix, gamma: float) -> None:
     flat = squared.ravel()
     for i in range(len(flat)):
         flat[i] = exp(-gamma * flat[i])
-    classes = len(starts) - 1
-    sums = np.empty((classes, classes - 1, squared.shape[1]))
-    zeros = np.zeros(classes - 1)
+
+
+@inlined
+def _class_sums(similarity: Floats, starts: Ints, coefficients: Floats) -> Floats:
+    """What each class's support vectors add to its pairs: (classes, classes - 1, rows)."""
+    classes, rows = len(starts) - 1, similarity.shape[1]
+    sums, zeros = np.empty((classes, classes - 1, rows)), np.zeros(classes - 1)
+    room = affine_room(len(similarity), classes, rows)
     for k in range(classes):
         first, last = starts[k], starts[k + 1]
-        affine_into(squared[first:last], coefficients[first:last], zeros, sums[k])
+        affine_into(similarity[first:last], coefficients[first:last], zeros, sums[k], room)
     return sums
 
 
-@kernel
-def _coupling_matrix(sums: Stack, slopes: Vector, offsets: Vector) -> Floats:
-    classes, _, rows = sums.shape
-    q = np.empty((classes, classes, rows))
-    wins = np.empty(rows)
-    for i in range(classes):
-        for row in range(rows):
-            q[i, i, row] = 0.0
-    pair = 0
+@inlined
+def _coupling_matrix(sums: Floats, slopes: Floats, offsets: Floats, rows: int) -> Floats:
+    classes, pair = len(sums), 0
+    wins = np.empty((len(slopes), rows))
     for i in range(classes):
         for j in range(i + 1, classes):
             slope, offset = slopes[pair], offsets[pair]
             for row in range(rows):
-                win = 1 / (1 + exp(slope * (sums[i, j - 1, row] + sums[j, i, row]) + offset))
-                wins[row] = min(max(win, _LEAST_PAIR_PROBABILITY), 1 - _LEAST_PAIR_PROBABILITY)
+                wins[pair, row] = slope * (sums[i, j - 1, row] + sums[j, i, row]) + offset
+            pair += 1
+    flat = wins.ravel()
+    for at in range(len(flat)):
+        win = 1 / (1 + exp(flat[at]))
+        flat[at] = min(max(win, _LEAST_PAIR_PROBABILITY), 1 - _LEAST_PAIR_PROBABILITY)
+    q, pair = np.empty((classes, classes, rows)), 0
+    for i in range(classes):
+        for row in range(rows):
+            q[i, i, row] = 0.0
+    for i in range(classes):
+        for j in range(i + 1, classes):
             for row in range(rows):
-                q[i, j, row] = wins[row] * (wins[row] - 1)
+                q[i, j, row] = wins[pair, row] * (wins[pair, row] - 1)
             for row in range(rows):
-                q[j, i, row] = wins[row] * (wins[row] - 1)
+                q[j, i, row] = wins[pair, row] * (wins[pair, row] - 1)
             for row in range(rows):
-                q[i, i, row] += (1 - wins[row]) * (1 - wins[row])
+                q[i, i, row] += (1 - wins[pair, row]) * (1 - wins[pair, row])
             for row in range(rows):
-                q[j, j, row] += wins[row] * wins[row]
+                q[j, j, row] += wins[pair, row] * wins[pair, row]
             pair += 1
     return q
 
 
-@kernel
-def _couple(sums: Stack, slopes: Vector, offsets: Vector) -> Floats:
+@inlined
+def _couple(sums: Floats, slopes: Floats, offsets: Floats, rows: int) -> Floats:
     """Minimise p'Qp on the simplex by coordinate descent; p is rescaled only at the end."""
-    classes, _, rows = sums.shape
-    q = _coupling_matrix(sums, slopes, offsets)
+    classes, q = len(sums), _coupling_matrix(sums, slopes, offsets, rows)
     p, qp = np.ones((classes, rows)), np.zeros((classes, rows))
     total, pqp = np.full(rows, float(classes)), np.zeros(rows)
     for i in range(classes):
@@ -124,3 +131,17 @@ def _couple(sums: Stack, slopes: Vector, offsets: Vector) -> Floats:
         for row in range(rows):
             p[i, row] /= total[row]
     return p
+
+
+@kernel
+def _probabilities(
+    squared: WritableMatrix,
+    gamma: float,
+    starts: Indices,
+    coefficients: Matrix,
+    slopes: Vector,
+    offsets: Vector,
+) -> Floats:
+    to_gaussian(squared, gamma)
+    sums, rows = _class_sums(squared, starts, coefficients), squared.shape[1]
+    return _couple(sums, slopes, offsets, 1) if rows == 1 else _couple(sums, slopes, offsets, rows)
