@@ -159,6 +159,19 @@ def test_versions_are_compared_checked_promoted_and_deleted(client, site):
     assert list(client.models().query("name == 'staged'").version) == [1]
 
 
+def test_row_numbers_are_never_checked_against_their_neighbours(client, site):
+    site.add_model("numbered")
+    cells, truth = (part.reset_index(drop=True) for part in frame())
+    calls = client.predict("numbered", cells)
+    with pytest.raises(errors.InputError, match="set_axis"):
+        client.check(calls, truth[truth != "T"])
+    right = (calls.predicted_class == truth)[calls.accepted].mean()
+    assert client.check(calls, truth.set_axis(calls["id"])).delivered == right
+    # Once shuffled, the index is sent as the ids.
+    shuffled = cells.sample(frac=1, random_state=0)
+    assert client.check(client.predict("numbered", shuffled), truth).delivered == right
+
+
 def test_the_server_s_messages_are_raised(client, site):
     with pytest.raises(errors.NotFoundError) as missing:
         client.model("nothing")
@@ -183,7 +196,10 @@ def test_the_server_s_messages_are_raised(client, site):
         (lambda c, X, y: c.train("new", X.reset_index(drop=True), pd.Series(["B"])), "same index"),
         (lambda c, X, y: c.delete(".."), "cannot be a name"),
         (lambda c, X, y: c.check(X, y), "that `predict` returned"),
+        (lambda c, X, y: c.predict(X, "cells"), "name first"),
+        (lambda c, X, y: c.train("new", X, "cell_type"), "label_column="),
         (lambda c, X, y: Client("localhost:8000"), "http://"),
+        (lambda c, X, y: Client("http://localhost:8ooo"), "not a server's address"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_sent(call, cause):
@@ -209,8 +225,9 @@ def idle(sqlite_deployment):
 
 def test_a_key_is_sent_and_an_interruption_cancels_the_job(idle, monkeypatch):
     server, key = idle
-    with pytest.raises(errors.AuthenticationError):
-        Client(address(server)).models()
+    for wrong in (None, "cl\u00e9\nkey"):
+        with pytest.raises(errors.AuthenticationError):
+            Client(address(server), wrong).models()
     client = Client(address(server), key)
     with pytest.raises(errors.ForbiddenError, match="admin"):
         client.promote("cells")

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from pincom.client.connection import Connection
 from pincom.client.jobs import Jobs, job_path
-from pincom.client.uploads import existing, label_file, labelled_files
+from pincom.client.uploads import existing, label_file, labelled_files, labels_by_id
 from pincom.errors import InputError
 from pincom.schemas.checks import Comparison, DeliveredPrecision
 from pincom.schemas.inspection import Inspection
@@ -108,6 +108,7 @@ class Client:
             raise InputError("Give the table that `predict` returned.", "not_a_batch")
         path = f"{job_path(calls.attrs['job'])}/labels"
         fields = {"label_column": label_column} if label_column else {}
+        labels = labels_by_id(labels, calls["id"])
         with _scratch() as folder:
             job = self._jobs.submit(path, {"file": label_file(labels, folder)}, fields)
         job = self._jobs.finish(job)
@@ -173,6 +174,8 @@ class Client:
 
 
 def _model_path(reference: str) -> str:
+    if not isinstance(reference, str):
+        raise InputError("Give the model's name first, and then the data.", "bad_name")
     # Checked here, as a name such as "" or ".." would address another route.
     split_reference(reference)
     return f"/v1/models/{quote(reference, safe='@')}"
@@ -186,8 +189,9 @@ def _form_fields(shape: type[BaseModel], options: dict[str, Any]) -> dict[str, A
         faults = "; ".join(
             ": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()
         )
-        known = ", ".join(shape.model_fields)
-        raise InputError(f"{faults}. The options are {known}.", "invalid_request") from None
+        if options.keys() - shape.model_fields.keys():
+            faults += f". The options are {', '.join(shape.model_fields)}"
+        raise InputError(f"{faults}.", "invalid_request") from None
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """HTTP requests whose failures are raised as the errors that the server meant."""
 
+from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -27,12 +29,9 @@ _KINDS: dict[int, type[PincomError]] = {
 
 class Connection:
     def __init__(self, url: str, key: str | None, timeout: float) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise InputError(
-                f"{url!r} is not a server's address. Write it as http://127.0.0.1:8000.", "bad_url"
-            )
-        headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        # Encoded, as a header cannot hold every character that can be pasted.
+        headers = {"Authorization": f"Bearer {quote(key.strip())}"} if key else {}
+        self._http = httpx.Client(base_url=_parsed(url), headers=headers, timeout=timeout)
 
     def close(self) -> None:
         self._http.close()
@@ -68,3 +67,12 @@ class Connection:
                 "foreign_answer",
             )
         return kind(body.detail, body.code)
+
+
+def _parsed(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (parsed := httpx.URL(url)).scheme in ("http", "https"):
+            return parsed
+    raise InputError(
+        f"{url!r} is not a server's address. Write it as http://127.0.0.1:8000.", "bad_url"
+    )

@@ -51,7 +51,7 @@ def labelled_files(data: Any, labels: Any, folder: Path) -> dict[str, Path]:
 def label_file(labels: Any, folder: Path) -> Path:
     """A path as it is; a Series, dict or DataFrame of labels by id written into `folder`."""
     if isinstance(labels, str | os.PathLike):
-        return existing(labels)
+        return existing(labels, "Check the path, or name a column of the data with label_column=.")
     sheet = _label_sheet(labels, None)
     has_ids = not _merely_counts(sheet.index)
     # Converted, so that class 1 is not written as 1.0 because another row has no label.
@@ -59,10 +59,24 @@ def label_file(labels: Any, folder: Path) -> Path:
     return folder / "labels"
 
 
-def existing(name: str | os.PathLike[str]) -> Path:
+def labels_by_id(labels: Any, ids: "pd.Series[str]") -> Any:
+    """Refuse pandas' row numbers as ids: they count from 0, and the server's from 1."""
+    one_column = isinstance(labels, pd.Series | pd.DataFrame) and labels.size == len(labels)
+    if not one_column or labels.index.name is not None or labels.index.dtype.kind not in "iu":
+        return labels
+    if set(labels.index.map(str)) != set(ids):
+        raise InputError(
+            "The labels' index holds row numbers. For labels in the order of the calls, give "
+            'labels.set_axis(calls["id"]); if the numbers are ids, give labels.rename_axis("id").',
+            "no_ids_in_common",
+        )
+    return labels.rename_axis("id")
+
+
+def existing(name: str | os.PathLike[str], remedy: str = "Check the path.") -> Path:
     path = Path(name).expanduser()
     if not path.exists():
-        raise InputError(f"There is no file {path}. Check the path.", "no_such_file")
+        raise InputError(f"There is no file {path}. {remedy}", "no_such_file")
     return path
 
 
