@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pincom.scoring.arithmetic import affine, softmax
 
 
-@given(st.integers(1, 40), st.integers(1, 120), st.integers(1, 50))
+@given(st.integers(0, 300), st.integers(1, 120), st.integers(1, 50))
 def test_products_are_right_and_a_row_has_the_same_bits_alone(inputs, outputs, rows):
     rng = np.random.default_rng(0)
     x, weights = rng.normal(size=(inputs, rows)), rng.normal(size=(inputs, outputs))

@@ -14,6 +14,7 @@ from pincom.learners.moments import class_moments
 from pincom.learners.task import Task, assign_folds
 from pincom.learners.views import ViewFitter, best_features
 from pincom.schemas.method_study import Measures, Result
+from pincom.scoring.arithmetic import turned
 from pincom.scoring.kernels.distance import Neighbours, Points
 from pincom.scoring.panel import BLOCK_ROWS, Member
 from pincom.scoring.rows import Rows
@@ -42,7 +43,7 @@ class Fitted:
 
     def outputs(self, x: Rows) -> Floats:
         """Of shape (classes, rows); the highest is the member's class."""
-        seen = (self.view(x[i : i + BLOCK_ROWS]).T.copy() for i in range(0, len(x), BLOCK_ROWS))
+        seen = (turned(self.view(x[i : i + BLOCK_ROWS])) for i in range(0, len(x), BLOCK_ROWS))
         return np.hstack([self.member(block, self.n_classes, -np.inf) for block in seen])
 
     def confusion(self, x: Rows, y: Ints) -> Ints:

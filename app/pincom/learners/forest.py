@@ -1,12 +1,13 @@
 """Random forests and extremely randomised trees, on up to 256 bins a feature."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pincom.arrays import Floats
 from pincom.learners.task import Task
 from pincom.learners.trees import grow_trees
 from pincom.scoring.jit import Matrix, kernel
-from pincom.scoring.kernels.forest import N_EDGES, Forest, to_bins
+from pincom.scoring.kernels.forest import FEATURE, LIMIT, N_EDGES, Forest, to_bins
 
 # Together these keep a split's four numbers within 16 bits.
 MOST_TREE_ROWS = 40_000
@@ -19,22 +20,35 @@ def fit_forest(task: Task, trees: int, oversample: bool = False, extra: bool = F
     With `extra`, every tree sees every row and each candidate split is cut at random.
     """
     task = task.at_most(MOST_TREE_ROWS)
-    edges = bin_edges(task.x)
-    bins = to_bins(np.ascontiguousarray(task.x.T), edges)
+    x = np.ascontiguousarray(task.x.T)
+    edges = _midpoints(np.sort(x, axis=1))
+    bins = to_bins(x, edges)
     pool = np.repeat(np.arange(len(task.y)), task.oversampled() if oversample else 1)
     trees = trees // 3 if task.tall else trees
     seed = int(task.rng.integers(1, 2**62))
     splits, starts, depth = grow_trees(bins, edges, task.y, pool, trees, extra, seed)
-    return Forest(edges, splits, starts, task.n_classes, depth)
+    return Forest(_keep_used(edges, splits), splits, starts, task.n_classes, depth)
 
 
-def bin_edges(x: Floats) -> Floats:
-    """Midpoints between each feature's distinct values, thinned evenly to `N_EDGES`."""
-    return _midpoints(np.sort(x.T.copy(), axis=1))
+def _keep_used(edges: Floats, splits: NDArray[np.uint16]) -> Floats:
+    """The edges that some split uses, with the splits' limits renumbered to match, in place.
+
+    A wide table's trees use few, and binning new rows would be most of their work.
+    """
+    used, cuts = np.zeros(edges.shape, dtype=bool), (splits[:, FEATURE], splits[:, LIMIT])
+    used[cuts] = True
+    features, limits = np.nonzero(used)
+    places = np.zeros(edges.shape, np.uint8)
+    places[used] = np.arange(len(features)) - np.searchsorted(features, features)
+    kept = np.full((len(edges), 2 ** (int(places.max()) + 1).bit_length() - 1), np.inf)
+    kept[features, places[used]] = edges[features, limits]
+    splits[:, LIMIT] = places[cuts]
+    return kept
 
 
 @kernel
 def _midpoints(ordered: Matrix) -> Floats:
+    """Between each feature's distinct values, thinned evenly to `N_EDGES`."""
     edges = np.full((len(ordered), N_EDGES), np.inf)
     middles = np.empty(ordered.shape[1])
     for j in range(len(ordered)):

@@ -13,6 +13,7 @@ from pincom.scoring.jit import Matrix, Vector, inlined, kernel, step
 from pincom.scoring.lanes import VECTOR_BYTES, aligned_vectors, load, multiply_add, repeat, store
 
 _ROWS = VECTOR_BYTES // 8
+_TILE_INPUTS = 128
 _LOG2_E = 1.4426950408889634
 _LN2 = 0.6931471805599453
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a float's low bits
@@ -62,36 +63,49 @@ def sum_lines(x: Floats, lines: Ints | None, weights: Floats, bias: Floats, sums
 
 
 @inlined
-def affine_room(inputs: int, outputs: int, rows: int) -> Floats:
+def affine_room(outputs: int, rows: int) -> Floats:
     """Scratch space for `affine_into`, up to these sizes."""
-    return aligned_vectors(0 if rows == 1 else max(inputs, outputs // _ROWS + 1)).view(np.float64)
+    vectors = 0 if rows == 1 else max(_TILE_INPUTS, outputs // _ROWS + 1)
+    return aligned_vectors(vectors).view(np.float64)
+
+
+@step
+def _add_tile(tile: Floats, weights: Floats, bias: Floats, out: Floats, row: int) -> None:
+    """Add what a tile's inputs give to its rows of `out`; with a `bias`, start from that."""
+    outputs, rows = out.shape
+    for a in range(0, outputs, 4):
+        # Past the last output the tile repeats it, which is cheaper than a second loop.
+        b, c, d = min(a + 1, outputs - 1), min(a + 2, outputs - 1), min(a + 3, outputs - 1)
+        if len(bias):
+            sum_a, sum_b = repeat(bias[a]), repeat(bias[b])
+            sum_c, sum_d = repeat(bias[c]), repeat(bias[d])
+        else:
+            sum_a, sum_b = load(out, a * rows + row), load(out, b * rows + row)
+            sum_c, sum_d = load(out, c * rows + row), load(out, d * rows + row)
+        for j in range(len(weights)):
+            values = load(tile, j * _ROWS)
+            sum_a = multiply_add(values, repeat(weights[j, a]), sum_a)
+            sum_b = multiply_add(values, repeat(weights[j, b]), sum_b)
+            sum_c = multiply_add(values, repeat(weights[j, c]), sum_c)
+            sum_d = multiply_add(values, repeat(weights[j, d]), sum_d)
+        store(out, a * rows + row, sum_a)
+        store(out, b * rows + row, sum_b)
+        store(out, c * rows + row, sum_c)
+        store(out, d * rows + row, sum_d)
 
 
 @step
 def affine_into(x: Floats, weights: Floats, bias: Floats, out: Floats, tile: Floats) -> None:
     """Write `weights.T @ x + bias` to `out`, of shape (outputs, rows)."""
-    inputs, rows = x.shape
-    outputs = len(bias)
+    (inputs, rows), outputs = x.shape, len(bias)
     tiled = rows - rows % _ROWS
-    for row in range(0, tiled, _ROWS):
-        # Side by side, a tile's values stay in the nearest cache while all the weights pass.
-        for j in range(inputs):
-            store(tile, j * _ROWS, load(x, j * rows + row))
-        for a in range(0, outputs, 4):
-            # Past the last output the tile repeats it, which is cheaper than a second loop.
-            b, c, d = min(a + 1, outputs - 1), min(a + 2, outputs - 1), min(a + 3, outputs - 1)
-            sum_a, sum_b = repeat(bias[a]), repeat(bias[b])
-            sum_c, sum_d = repeat(bias[c]), repeat(bias[d])
-            for j in range(inputs):
-                values = load(tile, j * _ROWS)
-                sum_a = multiply_add(values, repeat(weights[j, a]), sum_a)
-                sum_b = multiply_add(values, repeat(weights[j, b]), sum_b)
-                sum_c = multiply_add(values, repeat(weights[j, c]), sum_c)
-                sum_d = multiply_add(values, repeat(weights[j, d]), sum_d)
-            store(out, a * rows + row, sum_a)
-            store(out, b * rows + row, sum_b)
-            store(out, c * rows + row, sum_c)
-            store(out, d * rows + row, sum_d)
+    for first in range(0, max(inputs, 1), _TILE_INPUTS):
+        own = weights[first : first + _TILE_INPUTS]
+        for row in range(0, tiled, _ROWS):
+            # Side by side, a tile's values stay in the nearest cache while its weights pass.
+            for j in range(len(own)):
+                store(tile, j * _ROWS, load(x, (first + j) * rows + row))
+            _add_tile(tile, own, bias[: 0 if first else outputs], out, row)
     for row in range(tiled, rows):
         sum_lines(x[:, row], None, weights, bias, out[:, 0] if rows == 1 else tile)
         for output in range(0 if rows == 1 else outputs):
@@ -101,7 +115,23 @@ def affine_into(x: Floats, weights: Floats, bias: Floats, out: Floats, tile: Flo
 @kernel
 def affine(x: Matrix, weights: Matrix, bias: Vector) -> Floats:
     out = np.empty((len(bias), x.shape[1]))
-    affine_into(x, weights, bias, out, affine_room(len(x), len(bias), x.shape[1]))
+    affine_into(x, weights, bias, out, affine_room(len(bias), x.shape[1]))
+    return out
+
+
+def turned(rows: Floats) -> Floats:
+    """From (rows, features) to the kernels' layout. NumPy's copy is slow for wide rows."""
+    return rows.T if len(rows) == 1 else _transpose(rows)
+
+
+@kernel
+def _transpose(x: Matrix) -> Floats:
+    out = np.empty((x.shape[1], len(x)))
+    for first in range(0, len(x), _ROWS):
+        part = x[first : first + _ROWS]
+        for j in range(len(out)):
+            for row in range(len(part)):
+                out[j, np.uint64(first + row)] = part[row, j]
     return out
 
 

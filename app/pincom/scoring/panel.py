@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.scoring.arithmetic import softmax
+from pincom.scoring.arithmetic import softmax, turned
 from pincom.scoring.by_row import ByRow
 from pincom.scoring.centroids import Centroids
 from pincom.scoring.kernels import Kernel
@@ -69,16 +69,16 @@ class Panel:
 
     def _of_block(self, rows: Rows) -> Opinions:
         views = [view(rows) for view in self.views]
-        turned = {place: np.ascontiguousarray(views[place].T) for place in self._members_views}
+        seen = {place: turned(views[place]) for place in self._members_views}
         outputs = np.empty((len(self.members), self.n_classes, len(rows)))
         for place, member in enumerate(self.members):
             absent = -np.inf if member.kernel.gives_scores else 0.0
-            outputs[place] = member(turned[member.view], self.n_classes, absent)
+            outputs[place] = member(seen[member.view], self.n_classes, absent)
         guard = self.centroids
         distances = guard.kernel.distances(views[guard.view], guard.classes, outputs)
         if self.background is None:
             return Opinions(outputs, distances, np.zeros(len(rows)))
-        scores = self.background(turned[self.background.view], self.n_classes + 1, -np.inf)
+        scores = self.background(seen[self.background.view], self.n_classes + 1, -np.inf)
         return Opinions(outputs, distances, scores[-1] - scores[:-1].max(axis=0))
 
     @cached_property

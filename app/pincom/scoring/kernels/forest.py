@@ -41,7 +41,7 @@ class Forest:
 
     gives_scores: ClassVar[bool] = False
 
-    edges: Floats  # (features, N_EDGES), ascending, padded with infinity
+    edges: Floats  # (features, 2**k - 1) and at most N_EDGES, ascending, padded with infinity
     splits: NDArray[np.uint16]
     tree_starts: Ints  # (trees + 1,)
     n_classes: int
@@ -55,11 +55,14 @@ class Forest:
 def _to_bins(x: Floats, edges: Floats, rows: int) -> Bytes:
     bins = np.zeros((len(x), rows), np.uint8)
     # One halving step at a time for all values, so that the look-ups overlap.
-    for half in (128, 64, 32, 16, 8, 4, 2, 1):
-        for j in range(len(x)):
+    for shift in range(7, -1, -1):
+        half = 1 << shift
+        for j in range(len(x) if half <= edges.shape[1] else 0):
+            if rows > 1 and edges[j, half - 1] == np.inf:  # as in most features of a wide table
+                continue
             for row in range(rows):
                 edge = edges[j, np.uint64(bins[j, row] + (half - 1))]
-                bins[j, row] += half * (edge < np.float32(x[j, row]))
+                bins[j, row] |= np.uint8(edge < np.float32(x[j, row])) << shift
     return bins
 
 

@@ -50,7 +50,7 @@ def _class_sums(similarity: Floats, starts: Ints, coefficients: Floats) -> Float
     """What each class's support vectors add to its pairs: (classes, classes - 1, rows)."""
     classes, rows = len(starts) - 1, similarity.shape[1]
     sums, zeros = np.empty((classes, classes - 1, rows)), np.zeros(classes - 1)
-    room = affine_room(len(similarity), classes, rows)
+    room = affine_room(classes, rows)
     for k in range(classes):
         first, last = starts[k], starts[k + 1]
         affine_into(similarity[first:last], coefficients[first:last], zeros, sums[k], room)
