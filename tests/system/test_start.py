@@ -1,12 +1,18 @@
 """What a server does before it listens."""
 
+import shutil
 import socket
 from pathlib import Path
 
+from numba.core.caching import UserProvidedCacheLocator
+
 import pincom
+from tests.harness import tables
 from tests.harness.processes import wait_for, with_mount
 
 PACKAGE = Path(pincom.__file__).parent
+# It imports scikit-learn, so task processes compile its kernel while the server loads its models.
+LATE = PACKAGE / "learners" / "svm.py"
 
 
 def test_a_server_loads_a_model_without_scikit_learn_or_pandas(sqlite_deployment):
@@ -30,26 +36,34 @@ from pincom.worker.warming import compile_kernels
 
 compile_kernels(load_settings())
 print(*(getattr(module, "__file__", "") for module in list(sys.modules.values())), sep="\\n")
+assert "sklearn" not in sys.modules
 """
     imported = set(sqlite_deployment.run_python(probe).decode().splitlines())
     with_kernels = {str(file) for file in PACKAGE.rglob("*.py") if "@kernel" in file.read_text()}
     assert len(with_kernels) > 10
-    assert with_kernels <= imported
+    assert with_kernels - imported <= {str(LATE)}
 
 
 def test_on_a_read_only_install_no_request_or_job_compiles(sqlite_deployment):
-    deployment = sqlite_deployment
-    launcher = with_mount("--bind", "-o", "ro", PACKAGE, PACKAGE)
+    deployment, launcher = sqlite_deployment, with_mount("--bind -o ro", PACKAGE, PACKAGE)
+    # Filled from the checkout's cache, as an empty one takes most of a minute.
+    tables.trained()
+    for cached in PACKAGE.rglob("__pycache__"):
+        place = UserProvidedCacheLocator.get_suitable_cache_subpath(str(cached.with_name("any.py")))
+        shutil.copytree(cached, deployment.settings.home / "kernels" / place)
     deployment.variables |= {"HOME": "/dev/null", "NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
     server = deployment.serve(launcher=launcher)
-    compiled = server.log.read_text().count("data saved")
-    assert compiled > 10
-    assert any((deployment.settings.home / "kernels").rglob("*.nbi"))
 
+    def kernels(event):
+        lines = server.log.read_text().splitlines()
+        return [line for line in lines if event in line and f"/{LATE.stem}." not in line]
+
+    compiled = kernels("data saved")
     server.api.done(server.api.train("cells", {"folds": 2, "repeats": 1}))
     server.api.predict().raise_for_status()
     assert server.api.result(server.api.batch(20_000))
-    assert server.log.read_text().count("data saved") == compiled
+    assert kernels("data saved") == compiled
+    assert any("/kernels/learners" in line for line in kernels("data loaded"))
 
 
 def test_server_processes_map_one_copy_of_a_model(sqlite_deployment):
@@ -63,9 +77,7 @@ def test_server_processes_map_one_copy_of_a_model(sqlite_deployment):
 
 def test_a_start_removes_the_metrics_of_a_killed_server_and_not_of_a_living_one(sqlite_deployment):
     def start():
-        server = sqlite_deployment.serve("--workers", "2", "--no-jobs")
-        server.api.get("/healthz")
-        return server
+        return sqlite_deployment.serve("--workers", "2", "--no-jobs")
 
     def folders():
         return set(sqlite_deployment.folder.glob("pincom-metrics-*"))

@@ -11,6 +11,7 @@ from pathlib import Path
 VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 _PREFIX = "pincom-metrics-"
+_MARK = "locked"
 
 
 @contextmanager
@@ -20,12 +21,13 @@ def metrics_folder() -> Iterator[None]:
     A server holds a lock on its folder, so those that killed servers left can be told and removed.
     """
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        # An empty one may be about to be locked.
+        # One without the mark may be about to be locked.
         with suppress(OSError):
-            if any(folder.iterdir()):
+            if (folder / _MARK).exists():
                 with _locked(folder):
                     shutil.rmtree(folder)
     with tempfile.TemporaryDirectory(prefix=_PREFIX) as own, _locked(Path(own)):
+        Path(own, _MARK).touch()
         os.environ[VARIABLE] = own
         yield
 

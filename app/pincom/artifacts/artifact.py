@@ -7,7 +7,7 @@ import hashlib
 import json
 import math
 import platform
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +32,7 @@ _TRAINING_DATA = "training_data.joblib"
 _ESTIMATORS = "estimators.joblib"
 _TEMPLATE = "template.joblib"
 
+_SCORERS_KEPT = 2
 _RECORDED_LIBRARIES = ("pincom", "scikit-learn", "numpy", "scipy", "numba", "joblib")
 # scikit-learn promises nothing about pickles from another release.
 _PICKLED_BY = "scikit-learn"
@@ -78,11 +79,7 @@ class Artifact:
     def scorer(self) -> "Scorer":
         """Mapped from disk, so that all processes that serve it share one copy."""
         file = self._part(_SCORER)
-        # Imported here, as numba is slow to load and most registry commands never score.
-        from pincom.scoring.scorer import Scorer
-        from pincom.scoring.state import from_state
-
-        scorer = from_state(Scorer, joblib.load(file, mmap_mode="r"))
+        scorer = _mapped_scorer(file, file.stat().st_ino, self.checksum)
         return scorer.with_estimators(self.estimators()) if scorer.foreign_members else scorer
 
     def held_out(self) -> Any:
@@ -137,6 +134,16 @@ class Artifact:
             "a backup, or use another version.",
             "corrupt_artifact",
         )
+
+
+@lru_cache(_SCORERS_KEPT)
+def _mapped_scorer(file: Path, _inode: int, _checksum: str) -> "Scorer":
+    """Kept for the next job or upload, unless the file was replaced meanwhile."""
+    # Imported here, as numba is slow to load and most registry commands never score.
+    from pincom.scoring.scorer import Scorer
+    from pincom.scoring.state import from_state
+
+    return from_state(Scorer, joblib.load(file, mmap_mode="r"))
 
 
 def _write_parts(folder: Path, content: VersionContent) -> None:

@@ -70,7 +70,7 @@ def enrich_file(
     # A GAF has no titles, only the letter of each term's branch.
     descriptions = sets.descriptions if sets.format == "GMT" else {}
     result = enrich(accepted, calls.genes, members, training, options, descriptions)
-    result.notes += [note, *match_names(genes, list(sets.aliases)).notes()]
+    result.notes += [note, *match_names(genes, sets.names_for(genes)).notes()]
     if not accepted:
         result.notes.append(
             "No call on a gene outside training was accepted, so there is nothing to test. Predict "

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 class CurveCard(BaseModel):
     """Precision and recall of the calls that score at least each threshold."""
 
-    thresholds: list[float]
-    precision: list[float]
-    recall: list[float]
+    thresholds: list[float] = Field(repr=False)
+    precision: list[float] = Field(repr=False)
+    recall: list[float] = Field(repr=False)
 
 
 class MemberCard(BaseModel):

@@ -37,8 +37,8 @@ class Inspection(BaseModel):
     format: str
     rows: int = 0
     columns: int = 0
-    row_ids: list[str] = []
-    column_ids: list[str] = []
+    row_ids: list[str] = Field([], repr=False)
+    column_ids: list[str] = Field([], repr=False)
     missing: int = 0
     minimum: float | None = None
     maximum: float | None = None

@@ -69,7 +69,9 @@ class ModelDetails(ModelSummary):
     """A model, described by one of its versions."""
 
     version: int = Field(description="The version that the fields below describe.")
-    features: list[str] = Field(description="In the order that a list of values must follow.")
+    features: list[str] = Field(
+        description="In the order that a list of values must follow.", repr=False
+    )
     classes: list[str]
     members: list[str]
     reachable_precision: float
@@ -77,7 +79,7 @@ class ModelDetails(ModelSummary):
     options: dict[str, Any]
     format: int
     libraries: dict[str, str]
-    checksums: dict[str, str]
+    checksums: dict[str, str] = Field(repr=False)
 
 
 class Event(BaseModel):

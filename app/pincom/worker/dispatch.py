@@ -20,7 +20,11 @@ def run_task(job: Job, settings: Settings, progress: Progress) -> Done:
 def _doer(kind: str) -> Callable[[Task], Done]:
     if kind in predicting.TASKS:
         return predicting.TASKS[kind]
-    # A batch that comes just after the start need not wait for this import.
+    # These are imported here, so that no job waits for libraries that it does not use.
+    if kind == "evaluation":
+        from pincom.worker.judging import evaluation_task
+
+        return evaluation_task
     from pincom.worker import fitting
 
     return fitting.TASKS[kind]

@@ -3,16 +3,21 @@
 import gc
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from pincom.errors import UnavailableError
 from pincom.settings import Settings
 
-# Importing these imports every kernel, which compiles it or loads it from numba's cache.
-_KERNELS = ("pincom.scoring.tally", "pincom.datasets.text.kernel", "pincom.learners.forest")
-_FOR_JOBS = (*_KERNELS, "pincom.worker.fitting", "pincom.datasets.formats.h5ad")
+# Importing a kernel compiles it, or loads it from numba's cache.
+_KERNELS = (
+    "pincom.scoring.tally",
+    "pincom.datasets.text.kernel",
+    "pincom.learners.distance",
+    "pincom.learners.forest",
+    "pincom.learners.moments",
+)
+# Plots and HDF5 would add a third to every task process, and are left to the jobs that use them.
+_FOR_JOBS = (*_KERNELS, "pincom.worker.fitting")
 
 
 def compile_kernels(settings: Settings) -> None:
@@ -31,8 +36,6 @@ def preload(until: Callable[[], bool]) -> None:
     for name in _FOR_JOBS:
         if until():
             break
-        # The job that needs a missing extra says so.
-        with suppress(UnavailableError):
-            import_module(name)
+        import_module(name)
     # A collection would walk the libraries' objects, and free none.
     gc.freeze()
