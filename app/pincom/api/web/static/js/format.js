@@ -1,6 +1,7 @@
-// Numbers and dates in words.
+// Numbers, dates and names in words.
 
 export const NONE = "–";
+export const MATRIX_FORMATS = "CSV, TSV, Excel, GCT, h5ad, a GEO series, or 10x as h5 or zip";
 
 const grouped = new Intl.NumberFormat("en");
 const measured = new Intl.NumberFormat("en", {

@@ -60,5 +60,6 @@ export function classTable(sweep, model, colourOf, onChoose) {
     table("By class", ["Class", ...headings], rows),
     terms,
   );
+  element.classList.toggle("long-counts", largest >= 10_000);
   return { element, update, mark };
 }

@@ -2,13 +2,12 @@
 
 import { get, getBlob, modelPath } from "../api.js";
 import { button, fill, h, link } from "../dom.js";
-import { PREDICTING } from "../fields.js";
+import { MATRIX_FORMATS } from "../format.js";
 import { fetchResult, runJob } from "../jobs.js";
 import { activity } from "../widgets/activity.js";
-import { dropzone } from "../widgets/dropzone.js";
-import { folded, optionsGrid } from "../widgets/options.js";
 import { downloadOnly } from "./download.js";
 import { modelPicker } from "./model-picker.js";
+import { newData } from "./new-data.js";
 import { resultsView } from "./results.js";
 import { welcome } from "./welcome.js";
 
@@ -18,24 +17,14 @@ export function classifyView() {
   const element = h("section.stack.classify");
   const [listing, scoring] = [activity(), activity(element)];
   const picker = modelPicker(classify);
-  const options = optionsGrid(PREDICTING, classify);
-  const data = dropzone({
-    label: "Data to classify",
-    hint: "Drop a file or choose one: CSV, TSV, Excel, GCT, h5ad, a GEO series or a zipped 10x",
-    onChange(replaced) {
-      // An override that suited the last file could let a fault in this one pass unseen.
-      if (replaced) options.reset();
-      classify();
-    },
-  });
-  const demo = button("primary", "Try the demo’s held-out cells", loadDemo, { hidden: true });
-  const inputs = h("div.inputs", picker.element, data.element, picker.about, demo);
-  const setup = h(
-    "div.card.setup",
-    { hidden: true },
-    inputs,
-    folded("Reading options", options.element),
+  const data = newData(
+    "Data to classify",
+    `Drop a file or choose one: ${MATRIX_FORMATS}`,
+    classify,
   );
+  const demo = button("primary", "Try the demo’s held-out cells", loadDemo, { hidden: true });
+  const inputs = h("div.inputs", picker.element, data.zone, picker.about, demo);
+  const setup = h("div.card.setup", { hidden: true }, inputs, data.options);
   const noModel = h(
     "div.card.empty",
     { hidden: true },
@@ -49,11 +38,10 @@ export function classifyView() {
 
   function classify() {
     fill(results);
-    const reference = picker.reference();
-    const ready = Boolean(data.file && reference);
+    const [reference, fields] = [picker.reference(), data.fields()];
+    const ready = Boolean(fields && reference);
     element.classList.toggle("has-file", ready);
     if (!ready) return scoring.stop();
-    const fields = { matrix: data.file, ...options.values() };
     scoring.start(async (run) => {
       const job = await runJob(`${modelPath(reference)}/sweeps`, fields, run).catch((error) => {
         if (error.code === "too_many_to_explore")
@@ -78,8 +66,7 @@ export function classifyView() {
       run.report("Fetching the cells");
       demoCells = new File([await getBlob("v1/demo/cells", run)], "held_out_cells.csv");
       picker.choose(DEMO);
-      options.reset();
-      data.set(demoCells);
+      data.setPlain(demoCells);
     });
   }
 

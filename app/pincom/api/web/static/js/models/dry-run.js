@@ -1,45 +1,39 @@
 // How the calls on the user's own file would change, were a version promoted.
 
 import { modelPath } from "../api.js";
+import { newData } from "../classify/new-data.js";
 import { fill, h } from "../dom.js";
-import { PRECISION, PREDICTING } from "../fields.js";
+import { PRECISION } from "../fields.js";
 import { count, plural } from "../format.js";
 import { runJob } from "../jobs.js";
 import { activity } from "../widgets/activity.js";
-import { dropzone } from "../widgets/dropzone.js";
 import { table, tile } from "../widgets/figures.js";
-import { folded, optionsGrid } from "../widgets/options.js";
+import { optionsGrid } from "../widgets/options.js";
 
 export function dryRun(reference) {
   const element = h("div.stack");
   const comparing = activity(element);
   const outcome = h("div.stack");
-  const [asked, options] = [[PRECISION], PREDICTING].map((fields) => optionsGrid(fields, compare));
-  const data = dropzone({
-    label: "Data to compare on",
-    hint: "See which of your calls would change. Nothing is promoted",
-    onChange(replaced) {
-      if (replaced) options.reset();
-      compare();
-    },
-  });
+  const asked = optionsGrid([PRECISION], compare);
+  const hint = "See which of your calls would change. Nothing is promoted";
+  const data = newData("Data to compare on", hint, compare);
 
   function compare() {
     fill(outcome);
-    if (!data.file) return comparing.stop();
-    const fields = { matrix: data.file, ...asked.values(), ...options.values() };
+    if (!data.fields()) return comparing.stop();
+    const fields = { ...data.fields(), ...asked.values() };
     comparing.start(async (run) => {
       const { comparison } = await runJob(`${modelPath(reference)}/comparisons`, fields, run);
       fill(outcome, changes(comparison));
     });
   }
 
-  const inputs = h("div.inputs", asked.element, data.element);
+  const inputs = h("div.inputs", asked.element, data.zone);
   return fill(
     element,
     h("h3", "Try both on your own data"),
     inputs,
-    folded("Reading options", options.element),
+    data.options,
     comparing.element,
     outcome,
   );

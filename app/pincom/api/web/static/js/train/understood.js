@@ -23,7 +23,7 @@ export function understood(inspection, scope, chooseClasses) {
       : label_problem && notice("warning", label_problem, scope),
     h(
       "div.tiles",
-      labelling ? labelledShape(labelling, inspection.gene_sets) : bareShape(inspection),
+      labelling ? labelledShape(labelling, sourceOfClasses(inspection)) : bareShape(inspection),
       values(inspection),
     ),
     h("div.pair", corner(inspection), labelling && classSizes(labelling)),
@@ -47,8 +47,14 @@ function candidates(columns, choose) {
   );
 }
 
-function labelledShape(labelling, geneSets) {
-  const { transposed, rows, features, classes, unlabelled, groups, label_column } = labelling;
+function sourceOfClasses({ labelling: { label_column }, label_candidates, gene_sets }) {
+  if (gene_sets) return "the gene sets";
+  const named = label_candidates.some(({ name }) => name === label_column);
+  return named ? `“${label_column}”` : "the labels";
+}
+
+function labelledShape(labelling, source) {
+  const { transposed, rows, features, classes, unlabelled, groups } = labelling;
   const [things, measured] = transposed ? ["columns", "rows"] : ["rows", "columns"];
   return [
     tile(
@@ -61,7 +67,7 @@ function labelledShape(labelling, geneSets) {
     tile(
       "Classes",
       count(Object.keys(classes).length),
-      geneSets ? "from the gene sets" : `from “${label_column}”`,
+      `from ${source}`,
       unlabelled > 0 && `${count(unlabelled)} unlabelled`,
     ),
   ];

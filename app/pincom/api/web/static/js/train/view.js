@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { LABELS } from "../fields.js";
+import { MATRIX_FORMATS } from "../format.js";
 import { may, needsScope } from "../session.js";
 import { dropzone } from "../widgets/dropzone.js";
 import { notice } from "../widgets/notice.js";
@@ -22,7 +23,7 @@ export function trainView() {
 
   const matrix = dropzone({
     label: "Expression matrix",
-    hint: "CSV, TSV, Excel, GCT, h5ad, a GEO series or a zipped 10x",
+    hint: MATRIX_FORMATS,
     onChange: () => filesChanged(true),
   });
   const labels = dropzone({
