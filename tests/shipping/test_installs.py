@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import tables
+from tests.harness import manual, tables
 from tests.harness.deployment import Api, Server
 from tests.harness.processes import clean_environment, free_port, output_of, with_mount
 
@@ -45,6 +45,17 @@ def test_an_install_migrates_trains_predicts_and_runs_the_demo(pincom, tmp_path)
         assert demo.api.result(json.loads(batch)["id"]) == offline
         assert "swagger" in demo.api.get("/docs").text
         assert demo.api.get("/", follow_redirects=True).is_success
+
+
+def test_the_manual_s_tool_install_gives_the_command(tmp_path):
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    script = manual.examples("deployment.md", "sh", "Pinned versions")
+    manual.run_shell(script, CHECKOUT, UV_PYTHON=sys.executable, **places)
+    (tmp_path / "cells.csv").write_bytes(tables.table(9))
+    found = output_of(
+        tmp_path / "bin" / "pincom", "inspect", "cells.csv", "--json", folder=tmp_path
+    )
+    assert json.loads(found)["rows"] == 9
 
 
 def instructions(keyword):
