@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 from scipy import io, sparse
@@ -161,13 +162,31 @@ def cell_cases(folder: Path, values: int) -> Iterator[Case]:
         data.write_h5ad(path)
         peers = {"anndata": lambda: anndata.read_h5ad(path).X}
         yield reading(f"h5ad, {title}, {stored.shape[0]:,} cells", path, peers)
-    (run := folder / "run").mkdir(exist_ok=True)
+    yield from tenx_cases(folder, matrix, cells, genes)
+
+
+def tenx_cases(run: Path, matrix: Any, cells: list[str], genes: list[str]) -> Iterator[Case]:
     with gzip.open(run / "matrix.mtx.gz", "wb", 1) as file:
         io.mmwrite(file, matrix.T.astype(np.int32))
     (run / "features.tsv").write_text("".join(f"{g}\t{g}\tGene Expression\n" for g in genes))
     (run / "barcodes.tsv").write_text("\n".join(cells))
     peers = {"scipy.io.mmread": lambda: io.mmread(run / "matrix.mtx.gz").T.tocsr()}
-    yield reading(f"10x, {len(cells):,} cells", run / "matrix.mtx.gz", peers, transposed=True)
+    yield reading(f"10x mtx, {len(cells):,} cells", run / "matrix.mtx.gz", peers, transposed=True)
+    arrays = {"data": matrix.data.astype(np.int32), "indices": matrix.indices}
+    arrays |= {"indptr": matrix.indptr, "barcodes": np.array(cells, "S")}
+    arrays |= dict.fromkeys(("genes", "gene_names"), np.array(genes, "S"))
+    with h5py.File(run / "matrix.h5", "w") as file:
+        for name, array in arrays.items():
+            file.create_dataset(f"GRCh38/{name}", data=array, compression="gzip", shuffle=True)
+
+    def as_scanpy_does() -> Any:
+        with h5py.File(run / "matrix.h5") as file:
+            read = {name: array[:] for name, array in file["GRCh38"].items()}
+        parts = (read["data"].astype(np.float32), read["indices"], read["indptr"])
+        return sparse.csr_matrix(parts, matrix.shape)
+
+    peers = {"h5py": as_scanpy_does}
+    yield reading(f"10x h5, {len(cells):,} cells", run / "matrix.h5", peers, transposed=True)
 
 
 def results(rows: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -169,7 +170,7 @@ def test_a_comparison_prints_its_tables_and_answers(run):
         ("evaluate new.csv --model genes --save-as x", "leave out --model"),
         ("evaluate new.csv --model nothing", "nothing"),
         ("evaluate new.csv --members lda --leave-cohort-out", "two or more groups"),
-        ("evaluate new.csv -o new.csv", "would be overwritten"),
+        ("evaluate new.csv -o new.csv", "would overwrite it"),
         ("evaluate new.csv --report missing/report.html", "no folder"),
         ("compare new.csv --train-percent 75", "multiple of 10"),
         ("enrich new.csv --gene-sets sets.gmt", "that `pincom predict` wrote"),
@@ -181,3 +182,11 @@ def test_a_comparison_prints_its_tables_and_answers(run):
 )
 def test_a_mistake_is_named(run, command, words):
     assert words in run(*command.split(), ok=False).stderr
+
+
+def test_a_report_falls_back_to_a_precision_that_the_model_reaches(run, folder):
+    KNOWN[:18].to_csv(folder / "few.csv")
+    run("train", "few.csv", "--name", "few", *QUICK, home="few")
+    card = json.loads(run("models", "show", "few", "--json", home="few").stdout)["card"]
+    asked = int(re.search(r"precision of (\d+)%", run("report", "few", home="few").stdout)[1])
+    assert asked <= 100 * card["reachable_precision"] < asked + 5 <= 90

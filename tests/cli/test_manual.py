@@ -12,8 +12,7 @@ from click.testing import CliRunner
 from pincom.cli import main
 from pincom.datasets import limits
 from tests.datasets.inputs import read
-
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+from tests.harness.manual import text
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def follow(shared, tmp_path, monkeypatch):
     runner = CliRunner(env={"PINCOM_HOME": str(tmp_path / "home")}, catch_exceptions=False)
 
     def run(page):
-        lines = re.findall(r"^pincom (.*)", (DOCS / page).read_text(), re.MULTILINE)
+        lines = re.findall(r"^pincom (.*)", text(page), re.MULTILINE)
         results = [runner.invoke(main, shlex.split(line)) for line in lines]
         assert [result.stderr for result in results if result.exit_code] == []
         return [" ".join(result.output.split()) for result in results]
@@ -66,13 +65,13 @@ def test_cell_type(follow):
 
 @pytest.mark.parametrize("name", ["train", "predict", "inspect", "demo"])
 def test_every_flag_is_in_the_manual(name):
-    documented = set(re.findall(r"--[a-z-]+", (DOCS / "commands.md").read_text()))
+    documented = set(re.findall(r"--[a-z-]+", text("commands.md")))
     flags = {flag for option in main.get_command(None, name).params for flag in option.opts}
     assert {flag for flag in flags if flag.startswith("--")} <= documented
 
 
 def test_every_limit_is_in_the_manual():
-    page = (DOCS / "limits.md").read_text()
+    page = text("limits.md")
     for name in (name for name in vars(limits) if name.startswith("MAX_")):
         value = getattr(limits, name)
         spellings = [f"{value:,}", f"{value / 2**20:g} MiB", f"{value / 2**30:g} GiB"]

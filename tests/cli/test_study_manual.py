@@ -10,19 +10,14 @@ from click.testing import CliRunner
 
 from pincom.cli import main
 from tests.blobs import blobs
+from tests.harness.manual import examples, text
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
 PAGES = {
     "evaluate": "evaluation.md",
     "compare": "comparing-methods.md",
     "enrich": "enrichment.md",
     "report": "report.md",
 }
-
-
-def examples(page, language):
-    text = (DOCS / page).read_text(encoding="utf-8")
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 
 
 @pytest.fixture
@@ -54,6 +49,8 @@ def test_the_examples_run_and_write_their_files(folder, page):
 @pytest.mark.parametrize("command", PAGES)
 def test_every_flag_is_in_the_manual(command):
     pages = (PAGES[command], "evaluation.md", "commands.md")
-    text = "".join((DOCS / page).read_text(encoding="utf-8") for page in pages)
+    manual = "".join(map(text, pages))
     flags = {flag for option in main.get_command(None, command).params for flag in option.opts}
-    assert {flag for flag in flags if flag.startswith("--")} <= set(re.findall(r"--[a-z-]+", text))
+    assert {flag for flag in flags if flag.startswith("--")} <= set(
+        re.findall(r"--[a-z-]+", manual)
+    )

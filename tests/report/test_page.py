@@ -9,6 +9,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from pincom import plot_curves
+from pincom.enrichment.overlaps import enrich
 from pincom.errors import InputError
 from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.predictions import from_training
@@ -124,3 +125,12 @@ def test_counts_that_are_averages_are_shown_whole():
     table = Table("t", "Calls", {"accepted": COUNT}, [[535.0], [0.5], [0.0], [None]])
     assert table.cells() == [["535"], ["<1"], ["0"], ["-"]]
     assert table.csv().split()[2] == "0.5"
+
+
+def test_sets_that_may_be_chance_are_left_to_the_download():
+    genes = [f"g{number}" for number in range(100)]
+    sets = {"Translation": genes[:10], "Bystander": genes[9:60]}
+    page = Page(render_report("sets", enrichment=enrich({"c": genes[:10]}, genes, sets)))
+    assert "Translation" in page.text
+    assert "Bystander" not in page.text
+    assert "Bystander" in page.downloads["enrichment.csv"]

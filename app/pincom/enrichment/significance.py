@@ -14,7 +14,7 @@ from pincom.arrays import Floats, Ints
 def overlap_chances(overlaps: Ints, sizes: Ints, drawn: int, background: int) -> Floats:
     """For sets of these `sizes`, the chance that `drawn` random genes overlap at least as much.
 
-    >>> overlap_chances(np.array([3, 1]), np.array([5, 10]), 3, 10).round(4)
+    >>> overlap_chances(np.array([3, 3]), np.array([5, 10]), 3, 10).round(4)
     array([0.0833, 1.    ])
     """
     factorials = _log_factorials(background)

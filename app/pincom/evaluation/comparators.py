@@ -6,12 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from pincom.arrays import Bools, Floats, Ints
-from pincom.learners.catalogue import MEMBERS
+from pincom.learners.forest import fit_forest
 from pincom.learners.task import Task, sample_rows
 from pincom.scoring.panel import BLOCK_ROWS
 
 COMPARATORS = ("Vote", "Stack 1", "Stack 2", "Mean")
-_MOST_STACKED_ROWS = 3000
+_MOST_STACKED_ROWS, _TREES = 3000, 500
 # Each member's probabilities add up to 1, so some directions hold nothing but rounding.
 _SINGULAR = 1e-8
 
@@ -46,7 +46,7 @@ def stack_by_regression(known: Floats, truth: Ints, probabilities: Floats) -> Ra
 
 
 def stack_by_forest(
-    known: Floats, truth: Ints, probabilities: Floats, rng: np.random.Generator
+    known: Floats, truth: Ints, probabilities: Floats, rng: np.random.Generator, trees: int = _TREES
 ) -> Ranked:
     """Stack 2: a random forest on the members' probabilities and classes."""
 
@@ -55,7 +55,7 @@ def stack_by_forest(
 
     classes, codes = np.unique(truth, return_inverse=True)
     task = Task(inputs(known), codes, len(classes), np.arange(len(codes)), rng)
-    forest = MEMBERS["rf"].learn(task)
+    forest = fit_forest(task, trees)
     shares = [
         forest(inputs(probabilities[:, :, start : start + BLOCK_ROWS]).T.copy())
         for start in range(0, probabilities.shape[2], BLOCK_ROWS)
@@ -65,7 +65,12 @@ def stack_by_forest(
 
 
 def run_comparators(
-    known: Floats, truth: Ints, rows: Ints, probabilities: Floats, rng: np.random.Generator
+    known: Floats,
+    truth: Ints,
+    rows: Ints,
+    probabilities: Floats,
+    rng: np.random.Generator,
+    trees: int = _TREES,
 ) -> Ranked:
     """All of `COMPARATORS`, as arrays of shape (comparators, predictions).
 
@@ -78,7 +83,7 @@ def run_comparators(
     found = (
         vote(probabilities, rng),
         stack_by_regression(known, truth, probabilities),
-        stack_by_forest(known, truth, probabilities, rng),
+        stack_by_forest(known, truth, probabilities, rng, trees),
         _best(probabilities.mean(axis=0)),
     )
     return Ranked(

@@ -62,9 +62,10 @@ class Fitted:
 class _OtherPoints(Points):
     def squared_distances(self, x: Floats) -> Floats:
         distances = super().squared_distances(x)
-        nearest, rows = distances.argmin(axis=0), np.arange(x.shape[1])
-        itself = distances[nearest, rows] <= 1e-5 * self.squared_norms[nearest]
-        distances[nearest[itself], rows[itself]] = np.inf
+        same = np.flatnonzero(distances <= 1e-5 * self.squared_norms[:, None])
+        # Of a row and its duplicates, only one is the row itself.
+        firsts = np.unique(same % x.shape[1], return_index=True)[1]
+        distances.flat[same[firsts]] = np.inf
         return distances
 
 

@@ -20,6 +20,8 @@ from pincom.scoring.state import from_state
 PINCOM = "PINCom"
 NO_CLASS = -1
 _PARTS = 5
+# Five forests are most of a report's work, and more trees move their figures by chance alone.
+_TREES_A_PART = 150
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def from_training(scorer: Scorer, card: ModelCard, held_out: HeldOut) -> Predict
             held_out.rows[others],
             probabilities[:, :, own],
             seeded(0, "comparators", part),
+            _TREES_A_PART,
         )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

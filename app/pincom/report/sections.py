@@ -11,6 +11,7 @@ from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.evaluation import Evaluation, Unlabelled
 from pincom.schemas.method_study import MethodStudy
 
+_SHOWN_FDR = 0.25
 _TRAINING_CURVES = "the model's own cross-validation, in training"
 
 
@@ -216,14 +217,22 @@ def enrichment_section(enrichment: Enrichment) -> Section:
     )
     if not enrichment.overlaps:
         return Section("Enrichment", basis, [], ["No gene set was found.", *enrichment.notes])
+    # The best of a class's sets can be chance, at a fold enrichment that looks striking.
+    likely = [one for one in enrichment.overlaps if one.fdr <= _SHOWN_FDR]
+    shown = enrichment.model_copy(update={"overlaps": likely or enrichment.overlaps})
+    chosen = (
+        f"Each class's best sets are shown, up to an FDR of {_SHOWN_FDR}; the figure's CSV has all."
+        if likely
+        else f"No set reaches an FDR of {_SHOWN_FDR}, so those shown may well be chance."
+    )
     plate = _plate(
         "enrichment",
         "Gene sets among each class's accepted genes",
-        class_figures.overlaps(enrichment),
+        class_figures.overlaps(shown),
         basis,
         f"Hypergeometric tests of {enrichment.sets_tested:,} sets, corrected within each class by "
         "the method of Benjamini and Hochberg. The dotted line is an FDR of 0.05.",
         tables.overlaps(enrichment),
     )
-    parts: Parts = [plate, tables.overlaps(enrichment, most=3)]
-    return Section("Enrichment", basis, parts, enrichment.notes)
+    parts: Parts = [plate, tables.overlaps(shown, most=3)]
+    return Section("Enrichment", basis, parts, [chosen, *enrichment.notes])

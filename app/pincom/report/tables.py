@@ -28,7 +28,8 @@ def promise(evaluation: Evaluation) -> Table:
         {"asked": ".0%"} | _CALLS | _PER_CLASS_CALLS,
         [(overall.asked, *_calls(overall), *_calls(within)) for overall, within in pairs],
         "Delivered is the share of the accepted calls that were right, and is uncertain where they "
-        "are few. Accepted calls are averaged over rounds of cross-validation.",
+        "are few. A cross-validation averages its rounds, and has less evidence than the model "
+        "itself, so its calls can end a little below the model's highest precision.",
     )
 
 
@@ -173,6 +174,6 @@ def overlaps(enrichment: Enrichment, most: int | None = None) -> Table:
     return Table(
         "enrichment" if most is None else "enrichment_best",
         "Gene sets among each class's accepted genes",
-        columns,
+        columns if most is None else {n.replace("_", " "): kind for n, kind in columns.items()},
         [[cell(one, name) for name in columns] for one in best_overlaps(enrichment, most)],
     )
