@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import library, members, serving, training
+from benchmarks.speed import cells, library, members, serving, training
 from benchmarks.speed.bench import Bench
 
 PARTS = {
@@ -15,7 +15,7 @@ PARTS = {
     "training": training.the_paper_s_data,
     "cores": training.on_more_cores,
     "members": members.one_by_one,
-    "cells": training.on_single_cells,
+    "cells": cells.beside_celltypist,
 }
 
 

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.audit.sets import HALVED, Table, read
+from benchmarks.processes import Finished, run_measured
 from benchmarks.twins import twins_of
 from pincom import PINComClassifier
 from pincom.arrays import Floats
@@ -60,13 +60,6 @@ class Result:
         return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
-@dataclass(frozen=True)
-class Finished:
-    seconds: float
-    peak_megabytes: float  # an upper bound: a child starts with this process's peak
-    output: str
-
-
 class Bench:
     def __init__(self, data: Path, folder: Path, environments: Path, many_rows: int) -> None:
         self.data, self.folder, self.many_rows = data, folder, many_rows
@@ -92,15 +85,7 @@ class Bench:
     def run(self, *command: object, cores: Sequence[int] | None = None) -> Finished:
         """Time a whole process."""
         pinned = ["taskset", "-c", ",".join(map(str, cores))] if cores else []
-        log, output = self.folder / "stderr", self.folder / "stdout"
-        start = time.perf_counter()
-        with log.open("w") as errors, output.open("w") as results:
-            words = [*pinned, *map(str, command)]
-            process = subprocess.Popen(words, env=self.variables, stdout=results, stderr=errors)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{command} failed:\n{log.read_text()[-3000:]}")
-        return Finished(time.perf_counter() - start, usage.ru_maxrss / 1024, output.read_text())
+        return run_measured(*pinned, *command, variables=self.variables)
 
     def run_peer(self, peer: str, script: str, *arguments: object) -> Finished:
         return self.run(self.program(peer), PEERS / script, *arguments)

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from typing import Any
 import httpx
 
 from benchmarks.speed.bench import MODEL, PEERS, PINCOM, Bench
+from tests.harness.processes import free_port
 
 _PATIENCE_SECONDS = 120
 
@@ -33,14 +33,8 @@ class Server:
         return self.predicted(reply.raise_for_status().json())
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
 def pincom(bench: Bench, workers: int) -> Server:
-    port, classes = _free_port(), bench.model.scorer_.classes
+    port, classes = free_port(), bench.model.scorer_.classes
     return Server(
         f"pincom, {workers} workers",
         port,
@@ -53,9 +47,9 @@ def pincom(bench: Bench, workers: int) -> Server:
 
 
 def mlserver(bench: Bench, engine: str, workers: int, batching: bool) -> Server:
-    port, folder = _free_port(), bench.folder / "mlserver"
+    port, folder = free_port(), bench.folder / "mlserver"
     folder.mkdir(exist_ok=True)
-    ports = {"http_port": port, "grpc_port": _free_port(), "metrics_port": _free_port()}
+    ports = {"http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
     # With one worker, MLServer is quickest when it predicts in its own process.
     settings = {"host": "127.0.0.1", "parallel_workers": workers * (workers > 1), **ports}
     settings |= {"debug": False, "metrics_endpoint": None, "metrics_dir": str(folder / "metrics")}
@@ -78,7 +72,7 @@ def mlserver(bench: Bench, engine: str, workers: int, batching: bool) -> Server:
 
 
 def bentoml(bench: Bench, engine: str, workers: int, batching: bool) -> Server:
-    port, program = _free_port(), bench.program("bentoml", "bentoml")
+    port, program = free_port(), bench.program("bentoml", "bentoml")
     return Server(
         "BentoML",
         port,

@@ -1,16 +1,15 @@
-"""Training: beside the paper's protocol in scikit-learn, on large tables, and beside CellTypist."""
+"""Training: beside the paper's protocol in scikit-learn, and on one core against two."""
 
-import json
-import sys
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from benchmarks.audit.sets import HALVED
-from benchmarks.speed.bench import PEERS, PINCOM, Bench, Finished, Result
-
-_CELLS, _GENES, _TYPES = 50_000, 2_000, 12
+from benchmarks.audit.sets import HALVED, read
+from benchmarks.processes import Finished
+from benchmarks.speed.bench import PINCOM, Bench, Result
+from benchmarks.speed.peers.timing import median_seconds
+from pincom import PINComClassifier
 
 
 def _train(bench: Bench, *arguments: object, cores: list[int] | None = None) -> Finished:
@@ -33,46 +32,19 @@ def the_paper_s_data(bench: Bench) -> Iterator[Result]:
 
 
 def on_more_cores(bench: Bench) -> Iterator[Result]:
-    works = {
-        "`pincom train`": (bench.genes,),
-        "`pincom train --preset paper`": (bench.genes, "--preset", "paper"),
-        "`pincom train`, 105 x 22,283": (bench.data / HALVED["nakayama"],),
-        "`pincom train`, 58,000 x 9": (bench.data / HALVED["shuttle"],),
-    }
-    for work, arguments in works.items():
-        one, two = (_train(bench, *arguments, cores=cores) for cores in ([0], [0, 1]))
-        work = f"{work}, two cores ({two.peak_megabytes:,.0f} MB)"
+    """The command, and then the fit alone, which is what the library and the service wait for."""
+    works = (
+        ("nci60_367", "default"),
+        ("nci60_367", "paper"),
+        ("nakayama", "default"),
+        ("shuttle", "default"),
+    )
+    for name, preset in works:
+        table = read(path := bench.data / HALVED[name])
+        what = f"{len(table.labelled.values):,} x {len(table.features):,}, {preset} members"
+        one, two = (_train(bench, path, "--preset", preset, cores=own) for own in ([0], [0, 1]))
+        work = f"`pincom train`, {what}, two cores ({two.peak_megabytes:,.0f} MB)"
         yield Result(work, "itself on one core", one.seconds, two.seconds, target=1.7)
-
-
-def _write_cells(bench: Bench, name: str, count: int, seed: int) -> None:
-    """Overdispersed counts at about 10% density, from types that differ in a tenth of the genes."""
-    rng = np.random.default_rng(0)
-    effects = rng.normal(0, 0.45, (_TYPES, _GENES)) * (rng.random((_TYPES, _GENES)) < 0.1)
-    rates = np.exp(rng.normal(-2.8, 1.4, _GENES) + effects)
-    rng, shares = np.random.default_rng(seed), 0.8 ** np.arange(_TYPES)
-    types = rng.choice(_TYPES, count, p=shares / shares.sum())
-    parts = []
-    for own in np.array_split(types, count // 2000):
-        means = rates[own] * rng.lognormal(0, 0.4, (len(own), 1))
-        parts.append(sparse.csr_matrix(rng.negative_binomial(3, 3 / (3 + means)), dtype=np.float32))
-    sparse.save_npz(bench.folder / f"{name}cells.npz", sparse.vstack(parts), compressed=False)
-    np.save(bench.folder / f"{name}types.npy", np.char.add("type", types.astype(str)))
-
-
-def on_single_cells(bench: Bench) -> Iterator[Result]:
-    script = PEERS / "cell_types.py"
-    _write_cells(bench, "new-", _CELLS, seed=2)
-    runs = {}
-    for count in (_CELLS // 4, _CELLS):
-        _write_cells(bench, "", count, seed=1)
-        runs[count] = bench.run(sys.executable, script, bench.folder, "pincom")
-    (small, _, _), (fit, predict, accuracy) = (json.loads(run.output) for run in runs.values())
-    memory = " and ".join(f"{run.peak_megabytes:,.0f}" for run in runs.values())
-    work = f"Training, {_CELLS:,} x {_GENES:,} sparse"
-    yield Result(f"{work} ({memory} MB)", "4 times itself on a quarter", 4 * small, fit)
-    output = bench.run_peer("celltypist", script.name, bench.folder, "celltypist").output
-    found = json.loads(output.splitlines()[-1])
-    peer = f"CellTypist (accuracy {found[2]:.3f}; ours {accuracy:.3f})"
-    yield Result(work, peer, found[0], fit, target=2)
-    yield Result(f"Predicting {_CELLS:,} cells", "CellTypist", found[1], predict, target=2)
+        models = (PINComClassifier(preset=preset, n_jobs=threads) for threads in (1, 2))
+        fits = (median_seconds(partial(m.fit, table.values, table.labels), 8) for m in models)
+        yield Result(f"`fit`, {what}, two threads", "itself on one", *fits, target=1.7)

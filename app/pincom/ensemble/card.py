@@ -125,7 +125,7 @@ def _shortcut_notes(study: Study) -> list[str]:
     if reduced:
         notes.append(
             f"To keep training quick, {', '.join(reduced)} see {COMPONENTS} principal components "
-            "and the directions of the class means."
+            "and one more direction for each class."
         )
     return notes + [
         f"The {count:,} features that best separate the classes were chosen inside each fold, "

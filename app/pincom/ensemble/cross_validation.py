@@ -9,6 +9,7 @@ from pincom.arrays import Ints
 from pincom.ensemble.conditions import local_threads, one_blas_thread
 from pincom.ensemble.fitting import fit_panel
 from pincom.ensemble.masking import MASKED_SHARES, hide
+from pincom.ensemble.members import WIDE_FEATURES
 from pincom.ensemble.rows import dense
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
@@ -33,11 +34,12 @@ class OutOfFold:
 def choose_rounds(
     study: Study, preset: str, folds: int | None, repeats: int | None
 ) -> tuple[int, int]:
-    """Folds and repeats. Repeats steady the curves of a small table, and add little to a large."""
+    """Folds and repeats. More of each steady a small table's curves, and add little to a large."""
     rows, groups = len(study.y), int(study.groups.max()) + 1
     if preset == "paper":
         return min(folds or 10, groups), repeats or 10
-    folds = min(folds or (10 if rows <= 1500 else 5 if rows <= 5000 else 3), groups)
+    few = 600 if study.rows.width > WIDE_FEATURES else 1500
+    folds = min(folds or (10 if rows <= few else 5 if rows <= 5000 else 3), groups)
     return folds, repeats or (1 if folds == groups else int(np.clip(900 // rows, 1, 3)))
 
 

@@ -98,19 +98,17 @@ class _Fold:
         if plan not in self.views:
             view = self._fitter.fit(plan, self._study.columns(plan.block))
             if plan.components and len(view.keep) > plan.components + self._study.n_classes:
-                means = self._class_means(view)
-                view = reduce_view(view, self._sample, means, plan.components, self._study.seed)
+                parts = partial(self._study.rows.parts, self._places)
+                view, self._seen[plan] = reduce_view(
+                    view, self._sample, parts, self._y, plan.components, self._study.seed
+                )
             self.views[plan] = view
         return self.views[plan]
 
-    def _class_means(self, view: View) -> Floats:
-        classes = np.unique(self._y)
-        own = [self._places[self._y == k] for k in classes]
-        return np.array([sum(x.sum(axis=0) for x in self._parts(view, o)) / len(o) for o in own])
-
     def _see(self, plan: ViewPlan) -> Floats:
+        view = self._view(plan)
         if plan not in self._seen:
-            self._seen[plan] = np.vstack(list(self._parts(self._view(plan), self._places)))
+            self._seen[plan] = np.vstack(list(self._parts(view, self._places)))
         return self._seen[plan]
 
     def _parts(self, view: View, places: Ints) -> Iterator[Floats]:

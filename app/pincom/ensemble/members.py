@@ -20,12 +20,12 @@ from pincom.learners.catalogue import (
 )
 from pincom.learners.foreign import fit_foreign
 from pincom.learners.recipe import Recipe
-from pincom.learners.task import TALL_ROWS
 from pincom.learners.views import ViewPlan
 
 _MOST_BLOCKS = 8
-# Data that is both tall and wide is reduced to this many components and the class means.
-_WIDE_FEATURES, COMPONENTS = 256, 32
+# Past these rows and features, data is reduced to components and a direction for each class. With
+# fewer rows the components are too noisy, and calls are lost.
+_REDUCED_ROWS, WIDE_FEATURES, COMPONENTS = 1500, 256, 32
 
 
 def find_blocks(features: Sequence[str]) -> dict[str, Ints]:
@@ -60,7 +60,7 @@ def choose_members(
 
     A name may end in `@block`, which binds the member to that block's columns.
     """
-    reduced = shape[0] > TALL_ROWS and shape[1] > _WIDE_FEATURES
+    reduced = shape[0] > _REDUCED_ROWS and shape[1] > WIDE_FEATURES
     if asked is None and preset == "default":
         bound = [f"{name}@{block}" for block in blocks for name in BLOCK_MEMBERS]
         asked = [*(REDUCED_MEMBERS if reduced else PRESETS[preset]), *bound]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from timing import median_seconds
 
 folder, tool = Path(sys.argv[1]), sys.argv[2]
 train, new = (sparse.load_npz(folder / f"{name}.npz") for name in ("cells", "new-cells"))
@@ -42,6 +43,6 @@ else:
 
 start = time.perf_counter()
 fitted = fit()
-middle = time.perf_counter()
-accuracy = float(np.mean(predict(fitted) == truth))
-print(json.dumps([middle - start, time.perf_counter() - middle, accuracy]))
+fitting = time.perf_counter() - start
+predicting = median_seconds(lambda: predict(fitted))
+print(json.dumps([fitting, predicting, float(np.mean(predict(fitted) == truth))]))
