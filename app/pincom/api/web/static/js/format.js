@@ -8,7 +8,8 @@ const measured = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
-  useGrouping: "min2",
+  // With commas, a preview would hide that a decimal comma was misread.
+  useGrouping: false,
 });
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
