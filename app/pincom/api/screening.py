@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 from anyio import from_thread, move_on_after
 
 from pincom.api.apart import Apart
@@ -66,15 +65,6 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
 def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> None:
     """Read a small matrix with its labels, or the header of a large one."""
     (read_labelled if small else open_table)(files, options)
-
-
-def check_members(members: list[str]) -> None:
-    """Refuse unknown and repeated names. Whether a member's block exists shows in the job."""
-    # Imported here, as a server whose users keep to the presets does without scikit-learn.
-    from pincom.ensemble.members import choose_members
-
-    blocks = {name.strip().partition("@")[2]: np.empty(0, int) for name in members}
-    choose_members(members, "default", blocks, (0, 0), None)
 
 
 async def _check_apart(check: Callable[[], None], apart: Apart) -> None:

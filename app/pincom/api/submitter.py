@@ -12,7 +12,7 @@ from starlette.datastructures import UploadFile as ReceivedFile
 
 from pincom.api.forms import FILE_FIELDS, BatchForm, EvaluationForm, TrainingForm, sent
 from pincom.api.routes.jobs import status_of
-from pincom.api.screening import Check, check_batch, check_labelled, check_members, screen
+from pincom.api.screening import Check, check_batch, check_labelled, screen
 from pincom.api.service import AnyCaller, ServiceDep
 from pincom.artifacts.store import new_id
 from pincom.datasets.files import InputFiles
@@ -22,6 +22,7 @@ from pincom.jobs.queue import Job
 from pincom.jobs.uploads import SentFile
 from pincom.registry.versions import Version
 from pincom.schemas.jobs import JobKind, JobStatus
+from pincom.schemas.members import check_members
 from pincom.schemas.options import BatchOptions, LabelOptions
 
 Options = TypeVar("Options", bound=BaseModel)
