@@ -9,7 +9,7 @@ from scipy import sparse
 
 from benchmarks.speed.bench import PEERS, Bench, Result
 
-_COUNTS, _GENES, _TYPES = (3_000, 12_500, 50_000), 2_000, 12
+_COUNTS, _GENES, _TYPES = (1_000, 3_000, 12_500, 50_000), 2_000, 12
 
 
 def _write_cells(bench: Bench, name: str, count: int, seed: int) -> None:
@@ -20,7 +20,7 @@ def _write_cells(bench: Bench, name: str, count: int, seed: int) -> None:
     rng, shares = np.random.default_rng(seed), 0.8 ** np.arange(_TYPES)
     types = rng.choice(_TYPES, count, p=shares / shares.sum())
     parts = []
-    for own in np.array_split(types, count // 2000):
+    for own in np.array_split(types, -(-count // 2000)):
         means = rates[own] * rng.lognormal(0, 0.4, (len(own), 1))
         parts.append(sparse.csr_matrix(rng.negative_binomial(3, 3 / (3 + means)), dtype=np.float32))
     sparse.save_npz(bench.folder / f"{name}cells.npz", sparse.vstack(parts), compressed=False)

@@ -156,3 +156,11 @@ def test_an_error_in_the_progress_callback_stops_the_fit():
 
     with pytest.raises(InterruptedError):
         quick().fit(*blobs(), progress=stop)
+
+
+def test_an_anndata_is_refused_with_a_remedy_that_works():
+    x, y = blobs()
+    cells = pytest.importorskip("anndata").AnnData(sparse.csr_matrix(x))
+    with pytest.raises(InputError, match=r"adata\.to_df"):
+        quick().fit(cells, y)
+    assert quick().fit(cells.X, y, feature_names=cells.var_names).score(cells.X, y) > 0.8

@@ -147,7 +147,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         if y is None:
             raise InputError("PINComClassifier requires y to be passed, but the target y is None.")
-        matrix = validate_data(self, X, **_MATRIX)
+        matrix = self._validated(X, reset=True)
         classes, labels = encode_labels(y, rows_with_values(matrix))
         options = self._options(None, self.random_state)
         features = self._features(feature_names)
@@ -206,7 +206,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Class, MaxPIN, PIC, confidence, levels and each member's PIN, as arrays."""
         if not self._is_ready(X):
             check_is_fitted(self)
-            X = validate_data(self, self._in_training_order(X), reset=False, **_MATRIX)
+            X = self._validated(self._in_training_order(X), reset=False)
         threads = None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)
         return self.scorer_.score(X, threads)
 
@@ -217,6 +217,15 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        if hasattr(X, "obs_names"):
+            raise InputError(
+                "X is an AnnData, which holds more than one matrix. Pass adata.to_df(), or the "
+                "sparse adata.X together with feature_names=adata.var_names when fitting.",
+                "not_a_matrix",
+            )
+        return validate_data(self, X, reset=reset, **_MATRIX)
 
     def _is_ready(self, X: Any) -> bool:
         """Whether to skip scikit-learn's validation, which takes longer than scoring a row."""

@@ -13,7 +13,6 @@ from pincom.errors import InputError, LimitError
 from pincom.learners.catalogue import (
     BLOCK_MEMBERS,
     EMPHASIS,
-    MEMBERS,
     PRESETS,
     REDUCED_MEMBERS,
     find_recipe,
@@ -21,6 +20,7 @@ from pincom.learners.catalogue import (
 from pincom.learners.foreign import fit_foreign
 from pincom.learners.recipe import Recipe
 from pincom.learners.views import ViewPlan
+from pincom.schemas.members import unknown_member
 
 _MOST_BLOCKS = 8
 # Past these rows and features, data is reduced to components and a direction for each class. With
@@ -120,9 +120,5 @@ def _resolve(item: Any, blocks: Mapping[str, Ints]) -> tuple[str, Recipe]:
     elif estimator is None and (found := find_recipe(kind.lower())):
         name, recipe = kind.lower() + at + block, found
     else:
-        raise InputError(
-            f"There is no member {item!r}. Choose from {', '.join(MEMBERS)}, or name a k as in "
-            "knn_cosine_5; in Python, a scikit-learn classifier will do too.",
-            "bad_members",
-        )
+        raise unknown_member(item)
     return name, replace(recipe, view=replace(recipe.view, block=block or None))

@@ -1,6 +1,5 @@
 """The built-in members, by name."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from pincom.learners.recipe import Recipe
 from pincom.learners.svm import MOST_SVM_ROWS, fit_svm
 from pincom.learners.task import TALL_ROWS, Task
 from pincom.learners.views import ViewPlan
+from pincom.schemas.members import WITH_COUNT
 from pincom.scoring.kernels import Kernel
 from pincom.scoring.view import SHAPE, UNIT_LENGTH
 
@@ -92,7 +92,7 @@ BACKGROUND = Recipe(partial(fit_kernel_ridge, penalties=(0.4,)), _WEIGHTED_SHAPE
 
 def find_recipe(name: str) -> Recipe | None:
     """A member of `MEMBERS`, or one such as `knn_3` or `knn_cosine_25` that names its k."""
-    if counted := re.fullmatch(r"(knn|knn_cosine)_([1-9][0-9]{0,2})", name):
+    if counted := WITH_COUNT.fullmatch(name):
         recipe = MEMBERS[counted[1]]
         return replace(recipe, learn=partial(recipe.learn, count=int(counted[2])))  # type: ignore[call-arg]
     return MEMBERS.get(name)
