@@ -157,7 +157,7 @@ def measure(case: Case, seconds: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=float, default=4.0, help="spent on each timing")
+    parser.add_argument("--seconds", type=float, default=3.0, help="spent on each timing")
     parser.add_argument("--only", default="", help="the groups whose names hold this text")
     arguments = parser.parse_args()
     data = arguments.folder.resolve()

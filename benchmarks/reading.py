@@ -1,12 +1,13 @@
 """Time pincom's readers and writers beside the quickest of their usual peers.
 
-python -m benchmarks.reading [--megabytes 100] [--only TEXT]
+python -m benchmarks.reading [--megabytes 60] [--only TEXT]
 
 The files are made for the purpose; a plain CSV has the given size. Both sides are timed inside this
 process, and must give the same numbers.
 """
 
 import argparse
+import gc
 import gzip
 import tempfile
 from collections.abc import Callable, Iterator
@@ -235,6 +236,9 @@ def measure(case: Case, seconds: float) -> str:
     answer = case.ours()
     for peer in case.peers.values():
         case.check(answer, peer())
+    # Or whichever side sets off a full collection would pay for all that the libraries hold.
+    gc.collect()
+    gc.freeze()
     theirs, name = min((median_seconds(peer, seconds), name) for name, peer in case.peers.items())
     ours = median_seconds(case.ours, seconds)
     return (
@@ -245,7 +249,7 @@ def measure(case: Case, seconds: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=100)
+    parser.add_argument("--megabytes", type=int, default=60)
     parser.add_argument("--seconds", type=float, default=1.0, help="spent on each timing")
     parser.add_argument("--only", default="", help="the groups whose names hold this text")
     arguments = parser.parse_args()

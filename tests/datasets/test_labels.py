@@ -217,3 +217,8 @@ def test_gene_sets_of_another_species_are_refused_as_such(tmp_path):
 def test_counts_that_few_rows_share_are_not_offered_as_labels():
     annotations = {"n_genes": [str(n // 2) for n in range(100)], "cluster": ["1", "2"] * 50}
     assert list(label_candidates(annotations)) == ["cluster"]
+
+
+def test_a_cls_is_refused_where_labels_must_come_with_ids(tmp_path):
+    with refused("no_labels", "by position"):
+        read_label_table(InputFiles(write(tmp_path, "3 2 1\n# a b\na a b\n")), ["x", "y", "z"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pincom.cli.flags import progress_bar
+from pincom.cli.flags import explaining_a_slow_start, progress_bar
 from pincom.errors import NotFoundError
 from pincom.schemas.options import TrainOptions
 
@@ -40,13 +40,10 @@ def _train_once(settings: "Settings") -> None:
         try:
             registry.resolve(DEMO_MODEL)
         except NotFoundError:
-            click.echo(
-                "Training on blood cells from Zheng et al. 2017 (10x Genomics). The first run "
-                "after installing also compiles pincom's code, which takes about half a minute.",
-                err=True,
-            )
-            from pincom.training.run import fit_dataset
-            from pincom.training.summary import describe_training
+            click.echo("Training on blood cells from Zheng et al. 2017 (10x Genomics).", err=True)
+            with explaining_a_slow_start():
+                from pincom.training.run import fit_dataset
+                from pincom.training.summary import describe_training
 
             with progress_bar() as progress:
                 fitted = fit_dataset(training_cells(), TrainOptions(), progress)

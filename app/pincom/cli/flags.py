@@ -4,6 +4,7 @@ import functools
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -126,6 +127,18 @@ def input_files(
 def scratch_folder() -> Path:
     """A temporary folder that lasts until the command ends."""
     return Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+
+
+@contextmanager
+def explaining_a_slow_start() -> Iterator[None]:
+    """Around the import of training, which compiles every kernel that is not yet cached."""
+    notice = "Still starting: the first run after installing compiles for about half a minute."
+    timer = threading.Timer(_QUIET_SECONDS, click.echo, [notice], {"err": True})
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 @contextmanager

@@ -35,9 +35,10 @@ def _lines(found: Inspection) -> Iterator[str]:
     if found.columns or found.rows:
         yield f"Rows:      {found.rows:,}  {list_some(found.row_ids, 3)}"
         yield f"Columns:   {found.columns:,}  {list_some(found.column_ids, 3)}"
-    if found.minimum is not None:
+    if found.minimum is not None and found.maximum is not None:
         whole = ", all whole numbers" if found.whole_numbers else ""
-        yield f"Values:    {found.minimum:g} to {found.maximum:g}{whole}; {found.missing:,} missing"
+        ends = " to ".join(_number(end) for end in (found.minimum, found.maximum))
+        yield f"Values:    {ends}{whole}; {found.missing:,} missing"
     if twice := found.duplicate_row_ids + found.duplicate_column_ids:
         yield f"Repeated:  {list_some(twice)}"
     if found.gene_sets is not None:
@@ -56,6 +57,10 @@ def _lines(found: Inspection) -> Iterator[str]:
     if found.label_problem is not None:
         yield f"To train:  {found.label_problem}"
     yield from (f"Note:      {note}" for note in found.notes)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:g}"
 
 
 def _sizes(sizes: Mapping[str, int], most: int = 5) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pincom.cli.flags import (
+    explaining_a_slow_start,
     flags_of,
     id_map_option,
     input_files,
@@ -40,8 +41,9 @@ def train(
     files, options = input_files(table, options, labels, id_map)
     dataset = read_labelled(files, options)
     # Imported after reading, so that a bad file is refused without waiting for scikit-learn.
-    from pincom.training.run import fit_dataset
-    from pincom.training.summary import describe_training
+    with explaining_a_slow_start():
+        from pincom.training.run import fit_dataset
+        from pincom.training.summary import describe_training
 
     with Registry.open(settings) as registry:
         with connect(settings), progress_bar() as progress:

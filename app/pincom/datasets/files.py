@@ -1,6 +1,7 @@
 """The files of one run, and their bytes, decompressed within the limits."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,7 @@ NOT_TEXT = (
     'encoding UTF-8 (in Excel, as "CSV UTF-8" or .xlsx), and unpack a tar archive.'
 )
 
+_SIP_BYTES = 2**15
 _GZIP_MAGIC = b"\x1f\x8b"
 _DECOMPRESSION_ERRORS: Any = (
     EOFError,
@@ -95,6 +97,18 @@ def missing_h5_package() -> UnavailableError:
     )
 
 
+class _Sips(io.RawIOBase):
+    """Keeps the decompressor from reading far ahead, so that the position tells the progress."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), _SIP_BYTES))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 class ByteStream:
     """The decompressed bytes of a stream of `size` stored bytes, refused past the limits."""
 
@@ -103,7 +117,7 @@ class ByteStream:
         compressed = stream.read(2) == _GZIP_MAGIC
         stream.seek(0)
         self._stored = stream
-        self._plain = igzip.open(stream) if compressed else stream  # type: ignore[no-untyped-call]
+        self._plain = igzip.open(_Sips(stream)) if compressed else stream  # type: ignore[no-untyped-call]
         self._size = size
         self._limit = limit
         self._delivered = 0

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from pincom.datasets.cells import is_number
+from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
 from pincom.datasets.label_files import attach
 from pincom.datasets.matrix import Axis
@@ -110,6 +111,12 @@ def read_label_table(
     """The labels that the sheet `files.table` gives to any of `ids`."""
     rows = Axis(list(ids))
     with files.reading(files.table):
+        if is_cls(files.table):
+            raise InputError(
+                "A CLS gives labels by position, without ids. Give a table with a column of ids "
+                "and a column of classes.",
+                "no_labels",
+            )
         sheet = read_sheet(files.table, set(ids))
         annotations = attach(sheet, {"rows": rows}, LabelOptions()).annotations
         labels = tidy(annotations[choose_label_column(annotations, label_column)[0]])

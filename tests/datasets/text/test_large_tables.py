@@ -1,6 +1,7 @@
 """The compiled parser against its plain twin, and tables that span many chunks."""
 
 import csv
+import gzip
 import io
 from unittest import mock
 
@@ -105,3 +106,10 @@ def test_a_huge_table_of_zeros_is_held_sparse(tmp_path, monkeypatch):
     chunks, parser = in_chunks(500, compiled=False)
     with chunks, parser:
         np.testing.assert_array_equal(read(path)[1].values.toarray(), values)
+
+
+def test_the_share_read_of_a_gzip_follows_the_rows(tmp_path):
+    values = np.random.default_rng(0).random(60_000)
+    text = "id,A\n" + "".join(f"r{n},{value:.6f}\n" for n, value in enumerate(values))
+    first = next(read(write(tmp_path, gzip.compress(text.encode())))[0].blocks())
+    assert first.share_read == pytest.approx(len(first.rows) / len(values), abs=0.1)
