@@ -45,7 +45,7 @@ def test_json_a_batch_and_the_command_line_make_the_same_calls(site, tmp_path):
 
 
 def test_a_body_large_enough_for_another_process_gets_the_same_answers_and_refusals(site):
-    padding = " " * 4 * 2**20
+    padding = " " * 16 * 2**20
     tensor = {"name": "x", "shape": [1, len(ROW)], "datatype": "FP64", "data": ROW}
     for path, body, status in (
         (PATH, one(NAMED | {"GENE0": 7.0}, runners_up=1), 200),

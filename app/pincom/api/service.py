@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
-_INLINE_BYTES, _THREAD_BYTES = MIB // 8, 4 * MIB
+_INLINE_BYTES, _THREAD_BYTES = MIB // 8, 16 * MIB
 _SCORING_THREADS = 4
 
 
