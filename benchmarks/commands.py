@@ -11,7 +11,6 @@ import compileall
 import io
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -25,12 +24,12 @@ import numpy as np
 import pandas as pd
 
 import pincom
+from benchmarks.processes import PINCOM, run_measured
 from benchmarks.speed.peers.timing import median_seconds
 from pincom.cli.records import open_registry
 from pincom.evaluation.predictions import held_out_from_state
 
 PEERS = Path(__file__).with_name("command_peers")
-PINCOM = Path(sys.executable).with_name("pincom")
 GENES, CELLS = "nci60_reactome21_367.csv.gz", "pbmc68k_reduced.csv.gz"
 # Methods that draw random numbers, or that are split at random, agree only so far.
 _ACCURACY_GAP = 0.04
@@ -48,10 +47,7 @@ class Case:
 
 
 def run(*command: object) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr[-3000:]}")
-    return done.stdout
+    return run_measured(*command).output
 
 
 def script(name: str, *arguments: object, python: object = sys.executable) -> list[object]:

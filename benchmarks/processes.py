@@ -4,6 +4,9 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+
+PINCOM = Path(sys.executable).with_name("pincom")
 
 # A child's peak memory starts from its parent's, so the parent must be a small process.
 _MEASURE = """

@@ -7,22 +7,21 @@ Each figure is a whole process. The model is the default one, on made-up data.
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
-from multiprocessing import get_context
 from pathlib import Path
 
-_PINCOM = [sys.executable, "-c", "from pincom.cli import main; main()"]
+import anndata
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from benchmarks.processes import PINCOM, Finished, run_measured
+
 _DENSE_FEATURES, _GENES, _CLASSES = 59, 2_000, 5
 _TRAINING_ROWS, _DISTINCT_ROWS = 500, 5_000
 
 
 def write_csv(path: Path, rows: int) -> None:
-    import numpy as np
-
     random = np.random.default_rng(0)
     centres = random.normal(5, 0.5, (_CLASSES, _DENSE_FEATURES))
     classes = np.arange(_DISTINCT_ROWS) % _CLASSES
@@ -34,11 +33,6 @@ def write_csv(path: Path, rows: int) -> None:
 
 
 def write_h5ad(path: Path, rows: int) -> None:
-    import anndata
-    import numpy as np
-    import pandas as pd
-    from scipy import sparse
-
     random = np.random.default_rng(0)
     rates = random.lognormal(-3, 1.5, _GENES) * random.lognormal(0, 0.5, (_CLASSES, _GENES))
     classes = np.arange(rows) % _CLASSES
@@ -48,23 +42,8 @@ def write_h5ad(path: Path, rows: int) -> None:
     anndata.AnnData(counts[np.arange(rows) % _DISTINCT_ROWS], obs, var).write_h5ad(path)
 
 
-def make(writer: Callable[[Path, int], None], path: Path, rows: int) -> None:
-    # In a process of its own: a child's peak memory starts from that of its parent.
-    process = get_context("spawn").Process(target=writer, args=(path, rows))
-    process.start()
-    process.join()
-
-
-def run(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak megabytes of one command."""
-    start = time.perf_counter()
-    with subprocess.Popen([*_PINCOM, *map(str, arguments)], stderr=subprocess.PIPE) as process:
-        assert process.stderr is not None
-        said = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(said.decode())
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+def run(*arguments: object) -> Finished:
+    return run_measured(PINCOM, *arguments)
 
 
 def main() -> None:
@@ -78,16 +57,17 @@ def main() -> None:
             (f"CSV, {_DENSE_FEATURES} features", write_csv, Path(folder, "t.csv"), rows),
             (f"Sparse h5ad, {_GENES:,} genes", write_h5ad, Path(folder, "t.h5ad"), rows // 10),
         ):
-            make(writer, path, _TRAINING_ROWS)
+            writer(path, _TRAINING_ROWS)
             run("train", path, "--name", "model", "--promote")
             figures = []
             for count in (few, 10 * few):
-                make(writer, path, count)
+                writer(path, count)
                 figures.append(run("predict", "model", path, "-o", Path(folder, "calls.csv")))
-                (seconds, peak), (first_seconds, first_peak) = figures[-1], figures[0]
+                first, last = figures[0], figures[-1]
                 print(
-                    f"| {title} | {count:,} | {seconds:.1f} | {peak:.0f} "
-                    f"| {seconds / first_seconds:.1f}x | {peak / first_peak:.2f}x |"
+                    f"| {title} | {count:,} | {last.seconds:.1f} | {last.peak_megabytes:.0f} "
+                    f"| {last.seconds / first.seconds:.1f}x "
+                    f"| {last.peak_megabytes / first.peak_megabytes:.2f}x |"
                 )
 
 

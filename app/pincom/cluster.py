@@ -11,7 +11,8 @@ from pincom.errors import UnavailableError
 from pincom.settings import Settings
 
 if TYPE_CHECKING:
-    from pincom.scoring.scorer import Scorer, Scores
+    from pincom.scoring.scorer import Scorer
+    from pincom.scoring.scores import Scores
 
 _WORKER_WAIT_SECONDS = 60
 

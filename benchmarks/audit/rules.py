@@ -21,7 +21,7 @@ from pincom.evaluation.double import double_cross_validate
 from pincom.learners.task import assign_folds
 from pincom.schemas.evaluation import OuterOptions
 from pincom.scoring.coverage import Guard
-from pincom.scoring.scorer import LIKELY
+from pincom.scoring.regime import LIKELY
 
 ASKED = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 OTHER_MEMBERS = ("knn", "knn_cosine", "cb", "nb", "logistic")

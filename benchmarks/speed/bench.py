@@ -22,7 +22,6 @@ from pincom.settings import Settings
 from pincom.training.saving import save_classifier
 
 PEERS = Path(__file__).with_name("peers")
-PINCOM = Path(sys.executable).with_name("pincom")
 MODEL = "paper"
 # The pickled members need the same scikit-learn and NumPy in every environment.
 _SAME = [f"{name}=={version(name)}" for name in ("scikit-learn", "numpy")]

@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.speed.bench import MODEL, PINCOM, Bench, Result, require_agreement
+from benchmarks.processes import PINCOM
+from benchmarks.speed.bench import MODEL, Bench, Result, require_agreement
 from benchmarks.speed.peers.timing import median_seconds
 from pincom.arrays import Floats
 from pincom.schemas.method import CallOptions

@@ -12,7 +12,8 @@ from typing import Any
 
 import httpx
 
-from benchmarks.speed.bench import MODEL, PEERS, PINCOM, Bench
+from benchmarks.processes import PINCOM
+from benchmarks.speed.bench import MODEL, PEERS, Bench
 from tests.harness.processes import free_port
 
 _PATIENCE_SECONDS = 120

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks.audit.sets import HALVED, read
-from benchmarks.processes import Finished
-from benchmarks.speed.bench import PINCOM, Bench, Result
+from benchmarks.processes import PINCOM, Finished
+from benchmarks.speed.bench import Bench, Result
 from benchmarks.speed.peers.timing import median_seconds
 from pincom import PINComClassifier
 

@@ -11,7 +11,8 @@ from pincom.errors import InputError, UnavailableError
 from pincom.learners.catalogue import MEMBERS
 from pincom.schemas.method import CallOptions
 from pincom.scoring.calls import decide
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 from pincom.scoring.state import from_state, to_state
 from tests.blobs import blobs, quick
 

@@ -11,8 +11,6 @@ from tests.harness import tables
 from tests.harness.processes import wait_for, with_mount
 
 PACKAGE = Path(pincom.__file__).parent
-# It imports scikit-learn, so task processes compile its kernel while the server loads its models.
-LATE = PACKAGE / "learners" / "svm.py"
 
 
 def test_a_server_loads_a_model_without_scikit_learn_or_pandas(sqlite_deployment):
@@ -41,7 +39,7 @@ assert "sklearn" not in sys.modules
     imported = set(sqlite_deployment.run_python(probe).decode().splitlines())
     with_kernels = {str(file) for file in PACKAGE.rglob("*.py") if "@kernel" in file.read_text()}
     assert len(with_kernels) > 10
-    assert with_kernels - imported <= {str(LATE)}
+    assert with_kernels <= imported
 
 
 def test_on_a_read_only_install_no_request_or_job_compiles(sqlite_deployment):
@@ -56,7 +54,7 @@ def test_on_a_read_only_install_no_request_or_job_compiles(sqlite_deployment):
 
     def kernels(event):
         lines = server.log.read_text().splitlines()
-        return [line for line in lines if event in line and f"/{LATE.stem}." not in line]
+        return [line for line in lines if event in line]
 
     compiled = kernels("data saved")
     server.api.done(server.api.train("cells", {"folds": 2, "repeats": 1}))

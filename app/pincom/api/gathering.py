@@ -9,7 +9,8 @@ import asyncio
 import numpy as np
 
 from pincom.arrays import Floats
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 _Waiting = list[tuple[Floats, "asyncio.Future[Scores]"]]
 

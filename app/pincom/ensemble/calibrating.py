@@ -34,7 +34,8 @@ from pincom.scoring.combination import Combination
 from pincom.scoring.confidence import Confidence, Levels, floored_logs, weigh
 from pincom.scoring.curves import Curves
 from pincom.scoring.panel import Opinions, Panel, temper
-from pincom.scoring.scorer import LIKELY, Regime, Scores
+from pincom.scoring.regime import LIKELY, Regime
+from pincom.scoring.scores import Scores
 
 Fit = TypeVar("Fit")
 

@@ -13,7 +13,8 @@ from pincom.schemas.card import ClassCard, CurveCard, ExpectedCalls, MemberCard,
 from pincom.schemas.method import CallOptions
 from pincom.scoring.coverage import Guard
 from pincom.scoring.reach import rounded_down, too_little_evidence
-from pincom.scoring.scorer import LIKELY, Scorer
+from pincom.scoring.regime import LIKELY
+from pincom.scoring.scorer import Scorer
 
 SHOWN_PRECISIONS = (0.7, 0.8, 0.9, 0.95)
 _CURVE_POINTS = 60

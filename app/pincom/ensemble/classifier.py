@@ -22,7 +22,7 @@ from pincom.progress import Progress
 from pincom.schemas.method import CallOptions, MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.scoring.calls import decide
 from pincom.scoring.kernels.foreign import Foreign
-from pincom.scoring.scorer import Scores
+from pincom.scoring.scores import Scores
 from pincom.scoring.tally import Tally
 
 if TYPE_CHECKING:

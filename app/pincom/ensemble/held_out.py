@@ -7,7 +7,7 @@ import numpy as np
 from pincom.arrays import Bools, Floats, Ints
 from pincom.calibration.curve import RecallPrecision
 from pincom.calibration.pin import class_recall_precision, recall_precision
-from pincom.scoring.scorer import Scores
+from pincom.scoring.scores import Scores
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from pincom.arrays import Floats
 from pincom.calibration.logistic import Shrinkage, fit_class_logistic
 from pincom.ensemble.calibrating import Calibrated
 from pincom.ensemble.study import Study
-from pincom.scoring.scorer import LIKELY, Outlook, Scores
+from pincom.scoring.outlook import Outlook
+from pincom.scoring.regime import LIKELY
+from pincom.scoring.scores import Scores
 
 _PRECISIONS = np.append(np.arange(5, 100) / 100, (0.995, 0.999))
 _LABELLED_SHRINKAGE = Shrinkage(

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from pincom.arrays import Bools, Floats, Ints, evenly
 from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.rows import TrainingRows, chunks
-from pincom.learners.distance import pairwise_squared
+from pincom.learners.pairwise import pairwise_squared
 from pincom.learners.views import ViewFitter, ViewPlan
 
 _NEIGHBOURS = 24

@@ -28,7 +28,7 @@ from pincom.learners.task import assign_folds
 from pincom.progress import Progress
 from pincom.schemas.evaluation import OuterOptions
 from pincom.scoring.panel import Opinions, temper
-from pincom.scoring.scorer import Scores
+from pincom.scoring.scores import Scores
 
 _STAGE = "double cross-validation"
 _PAPER_FOLDS, _PAPER_OUTER_REPEATS, _PAPER_INNER_REPEATS = 10, 10, 20

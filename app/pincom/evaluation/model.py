@@ -15,7 +15,8 @@ from pincom.evaluation.summary import summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
 from pincom.schemas.card import ModelCard
 from pincom.schemas.evaluation import Evaluation
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 _MOST_UNLABELLED_ROWS = 20_000
 _LIBRARIES = ("pincom", "scikit-learn", "numpy", "scipy", "numba")

@@ -14,7 +14,8 @@ from pincom.evaluation.comparators import COMPARATORS, Ranked, run_comparators
 from pincom.learners.task import assign_folds
 from pincom.schemas.card import ModelCard
 from pincom.scoring.coverage import Guard
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 from pincom.scoring.state import from_state
 
 PINCOM = "PINCom"

@@ -11,7 +11,8 @@ from pincom.evaluation.comparators import Ranked
 from pincom.evaluation.measures import pic_of
 from pincom.evaluation.predictions import NO_CLASS, PINCOM, by_pin
 from pincom.schemas.evaluation import Estimate, Unlabelled
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 _THRESHOLDS = np.arange(51) / 50
 

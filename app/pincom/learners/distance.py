@@ -5,8 +5,8 @@ from scipy import linalg
 
 from pincom.arrays import Floats, Ints
 from pincom.calibration.sharpness import fit_sharpness
+from pincom.learners.pairwise import pairwise_squared
 from pincom.learners.task import Task
-from pincom.scoring.jit import Vector, WritableMatrix, kernel
 from pincom.scoring.kernels.distance import KernelRidge, Neighbours, Points, to_similarity
 
 LANDMARKS = 1000
@@ -17,19 +17,6 @@ _MOST_TUNING_ROWS = 600
 _PENALTIES = (0.02, 0.15, 0.6)
 _CHUNK_ROWS = 2048
 _SMALL_TRIANGLE = 48
-
-
-def pairwise_squared(a: Floats, b: Floats) -> Floats:
-    squared = np.asarray(a @ b.T)
-    _from_products(squared, np.einsum("ij,ij->i", a, a), np.einsum("ij,ij->i", b, b))
-    return squared
-
-
-@kernel
-def _from_products(products: WritableMatrix, of_rows: Vector, of_columns: Vector) -> None:
-    for i in range(len(of_rows)):
-        for j in range(len(of_columns)):
-            products[i, j] = max(of_rows[i] + of_columns[j] - 2 * products[i, j], 0.0)
 
 
 def fit_kernel_ridge(task: Task, penalties: tuple[float, ...] = _PENALTIES) -> KernelRidge:

@@ -12,9 +12,9 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from pincom.arrays import Floats, Ints
-from pincom.learners.distance import fit_neighbours, pairwise_squared
+from pincom.learners.distance import fit_neighbours
+from pincom.learners.pairwise import entries, pairwise_squared
 from pincom.learners.task import Task
-from pincom.scoring.jit import Indices, Matrix, WritableMatrix, kernel
 from pincom.scoring.kernels.distance import Neighbours, Points
 from pincom.scoring.kernels.svm import CoupledSvm, to_gaussian
 
@@ -51,20 +51,6 @@ def fit_svm(
     )
 
 
-def _entries(matrix: Floats, rows: Ints, columns: Ints) -> Floats:
-    out = np.empty((len(rows), len(columns)))
-    _gather(matrix, rows, columns, out)
-    return out
-
-
-@kernel
-def _gather(matrix: Matrix, rows: Indices, columns: Indices, out: WritableMatrix) -> None:
-    """NumPy's indexing by two lists takes as long as LIBSVM's fit."""
-    for i in range(len(rows)):
-        for j in range(len(columns)):
-            out[i, j] = matrix[rows[i], np.uint64(columns[j])]
-
-
 @dataclass(frozen=True)
 class _Machine:
     """A decision value is positive for the first class of its pair."""
@@ -99,7 +85,7 @@ class _Problem:
     def fit(self, similarity: Floats, rows: Ints, cost: float) -> _Machine:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             model = SVC(C=cost, kernel="precomputed", random_state=0).fit(
-                _entries(similarity, rows, rows), self._task.y[rows], self._copies[rows]
+                entries(similarity, rows, rows), self._task.y[rows], self._copies[rows]
             )
         sign = -1 if len(model.classes_) == 2 else 1  # scikit-learn flips a binary machine
         return _Machine(
@@ -119,7 +105,7 @@ class _Problem:
             if seen.sum() > 1:
                 machine = self.fit(similarity, fit, cost)
                 decisions[np.ix_(held, seen[self._first] & seen[self._second])] = machine.decisions(
-                    _entries(similarity, held, machine.support)
+                    entries(similarity, held, machine.support)
                 )
         return decisions
 

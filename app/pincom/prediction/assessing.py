@@ -35,7 +35,8 @@ from pincom.schemas.method import CallOptions, MethodOptions
 from pincom.schemas.options import BatchOptions
 from pincom.scoring.align import list_some
 from pincom.scoring.reach import unreachable
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 from pincom.scoring.state import from_state
 
 _MOST_COHORTS = 100

@@ -22,7 +22,8 @@ from pincom.progress import Progress
 from pincom.schemas.options import BatchOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.calls import Calls
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 ScoreBlocks = Callable[[Scorer, Iterable[Values]], Iterator[Scores]]
 

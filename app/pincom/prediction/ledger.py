@@ -12,7 +12,7 @@ from pincom.schemas.options import PredictOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.align import list_some
 from pincom.scoring.calls import Calls, decide
-from pincom.scoring.scorer import Scores
+from pincom.scoring.scores import Scores
 from pincom.scoring.tally import Tally
 from pincom.scoring.value_profile import ScaleCheck
 

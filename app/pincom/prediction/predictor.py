@@ -18,7 +18,8 @@ from pincom.schemas.options import FeatureRecipe, PredictOptions
 from pincom.schemas.summary import BatchSummary
 from pincom.scoring.align import enough_features, list_some, repeated, too_few_features
 from pincom.scoring.calls import Calls
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 _MOST_NOTES = 10
 # Up to here, laying the calls out as columns costs more than going through their records.

@@ -17,7 +17,7 @@ from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions
 from pincom.schemas.sweep import MemberColumns, Promise, Stop, Sweep
 from pincom.scoring.calls import Calls, decide
-from pincom.scoring.scorer import Scores
+from pincom.scoring.scores import Scores
 from pincom.scoring.tally import Tally
 
 PRECISIONS = [percent / 100 for percent in range(50, 100)]

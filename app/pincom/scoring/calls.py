@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pincom.arrays import Bools, Floats, Ints
 from pincom.schemas.method import CallOptions
 from pincom.scoring.coverage import Guard
-from pincom.scoring.scorer import Scorer, Scores
+from pincom.scoring.scorer import Scorer
+from pincom.scoring.scores import Scores
 
 # By guard, for a row that was not accepted.
 _REASONS = ("below_precision", *(guard.name.lower() for guard in Guard if guard))

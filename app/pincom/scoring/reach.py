@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from pincom.schemas.method import CallOptions
-from pincom.scoring.scorer import Outlook, Scorer
+from pincom.scoring.outlook import Outlook
+from pincom.scoring.scorer import Scorer
 
 _NAMED_CLASSES = 8
 

@@ -8,94 +8,21 @@ from typing import Any, Self
 import numpy as np
 from joblib import cpu_count
 
-from pincom.arrays import Bools, Floats, Ints
-from pincom.calibration.curve import RecallPrecision
+from pincom.arrays import Ints
 from pincom.errors import InputError
-from pincom.scoring.by_row import ByRow
 from pincom.scoring.combination import Combination
-from pincom.scoring.confidence import Confidence, Levels, class_logistic, floored_logs
-from pincom.scoring.coverage import Coverage, Guard
-from pincom.scoring.curves import Curves
-from pincom.scoring.jit import Indices, Matrix, Vector, kernel
+from pincom.scoring.coverage import Coverage
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.normalise import Normaliser, normalise
+from pincom.scoring.outlook import Outlook
 from pincom.scoring.panel import BLOCK_ROWS, Opinions, Panel, temper
+from pincom.scoring.regime import Regime
 from pincom.scoring.rows import Rows
+from pincom.scoring.scores import Scores
 from pincom.scoring.value_profile import ValueProfile
 
 # Threads take runs of rows, as each hand-over of the GIL costs about a row's time.
 _LEAST_RUN, _MOST_RUN, _RUN_VALUES = 16, 8 * BLOCK_ROWS, 1_000_000
-
-
-@dataclass(frozen=True)
-class Scores(ByRow):
-    """All that is known of some rows before a precision is asked. Rows are the last axis.
-
-    Every row has a class, even one that a guard withholds; `decide` blanks what it must.
-    """
-
-    predicted: Ints
-    max_pin: Floats
-    pic: Floats
-    confidence: Floats
-    levels: Floats  # (2, rows): overall, and within the predicted class
-    guard: Ints
-    member_classes: Ints  # (members, rows); -1 where a member's block is missing
-    member_pins: Floats
-    probabilities: Floats  # (classes, rows)
-
-
-@dataclass(frozen=True)
-class Regime:
-    """The calibration for rows with one pattern of missing features; see `Coverage`."""
-
-    active: Bools  # (members,)
-    confidence: Confidence
-    levels: Levels
-    pic: Curves
-    distance_limits: Floats  # see `withhold`
-    background_limit: float
-
-    def judge(self, combination: Combination, opinions: Opinions, guard: Ints) -> Scores:
-        """`opinions` holds probabilities by now, and `guard` what `Coverage` found."""
-        classes, pins, predicted, max_pin = combination.votes(opinions.outputs, self.active)
-        logs = floored_logs(opinions.outputs)
-        confidence, probabilities = self.confidence(logs, predicted, opinions.distances)
-        guard, levels = withhold(
-            guard,
-            self.levels(confidence, predicted),
-            predicted,
-            confidence,
-            opinions.distances,
-            self.distance_limits,
-            opinions.background,
-            self.background_limit,
-        )
-        pic = self.pic.at(predicted, max_pin)
-        return Scores(
-            predicted, max_pin, pic, confidence, levels, guard, classes, pins, probabilities
-        )
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """What training expects of complete rows, for summaries and warnings."""
-
-    labelled_rows: int
-    class_shares: Floats  # the mean held-out probability of each class
-    predicted_shares: Floats
-    reachable: Floats  # by class, and last overall
-    precisions: Floats  # ascending; for each, `growth` is the factor more rows it would take
-    growth: Floats
-    by_max_pin: RecallPrecision
-    # (classes, 2), for `class_logistic`: the chance that a call is on a labelled row, in a table
-    # like the training table. None when that had no unlabelled rows.
-    labelled_odds: Floats | None
-
-    def labelled_share(self, confidence: Floats, predicted: Ints) -> Floats | None:
-        if self.labelled_odds is None:
-            return None
-        return class_logistic(confidence[None], predicted, self.labelled_odds)
 
 
 @dataclass(frozen=True)
@@ -202,35 +129,3 @@ def _run_length(values: Any, threads: int) -> int:
     fitting = _RUN_VALUES // max(values.size // count, width // 8, 1)
     step = BLOCK_ROWS if fitting >= BLOCK_ROWS else _LEAST_RUN
     return int(step * max(1, min(-(-count // (step * threads)), min(fitting, _MOST_RUN) // step)))
-
-
-LIKELY = 0.5
-_UNLIKE_TRAINING, _LIKE_UNLABELLED = int(Guard.UNLIKE_TRAINING), int(Guard.LIKE_UNLABELLED)
-
-
-@kernel
-def withhold(
-    guard: Indices,
-    levels: Matrix,
-    predicted: Indices,
-    confidence: Vector,
-    distances: Matrix,
-    limits: Vector,
-    background: Vector,
-    background_limit: float,
-) -> tuple[Ints, Floats]:
-    """Guard rows that are far from their class, or too like the unlabelled; zero the levels.
-
-    Doubtful rows lie further out as a matter of course, so `limits` holds one distance for a
-    confidence under `LIKELY` and one for the rest. Only the rest are held against the background.
-    """
-    guard, levels = guard.copy(), levels.copy()
-    for row in range(len(guard)):
-        likely = confidence[row] >= LIKELY
-        if not guard[row] and distances[predicted[row], row] > limits[int(likely)]:
-            guard[row] = _UNLIKE_TRAINING
-        if not guard[row] and likely and background[row] > background_limit:
-            guard[row] = _LIKE_UNLABELLED
-        if guard[row]:
-            levels[:, row] = 0.0
-    return guard, levels

@@ -12,7 +12,7 @@ from pincom.settings import Settings
 _KERNELS = (
     "pincom.scoring.tally",
     "pincom.datasets.text.kernel",
-    "pincom.learners.distance",
+    "pincom.learners.pairwise",
     "pincom.learners.forest",
     "pincom.learners.moments",
 )
