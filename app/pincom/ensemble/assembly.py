@@ -1,7 +1,7 @@
 """One whole training: cross-validate, calibrate, and assemble the scorer."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,18 +43,19 @@ def train(
     progress: Progress,
 ) -> Trained:
     threads = local_threads(n_jobs)
-    with ThreadPoolExecutor(min(threads, 2)) as pool:
-        planning, profiling = pool.submit(plan_coverage, study), pool.submit(_profile, study)
-    coverage = planning.result()
     folds, repeats = choose_rounds(study, options.preset, options.folds, options.repeats)
-    panel, by_regime = cross_validate(study, coverage, folds, repeats, n_jobs, progress)
+    with ThreadPoolExecutor(1) as beside:
+        profiling = beside.submit(_profile, study)
+        if threads == 1:
+            wait([profiling])
+        coverage = plan_coverage(study)
+        panel, by_regime = cross_validate(study, coverage, folds, repeats, n_jobs, progress)
     progress("calibrating", 0, len(by_regime))
     sharpness = fit_sharpnesses(study, panel, by_regime[0])
     for found in by_regime:
         temper(found.opinions.outputs, sharpness)
-    calibrator = Calibrator(
-        study, by_regime[0], consult_unlabelled(study, panel, sharpness), threads
-    )
+    unlabelled = consult_unlabelled(study, panel, sharpness)
+    calibrator = Calibrator(study, by_regime[0], unlabelled, threads)
     whole = calibrator.calibrate(by_regime[0], active_members(study, coverage, 0))
     regimes = [whole.regime]
     for number, found in enumerate(by_regime[1:], 1):
