@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness import tables
 from tests.harness.deployment import Api, Deployment
-from tests.harness.processes import with_mount
+from tests.harness.processes import wait_for, with_mount
 
 
 def test_through_a_database_restart_models_answer_and_a_running_job_finishes(tmp_path, postgres):
@@ -49,6 +49,8 @@ def test_a_full_disk_gives_clear_failures_and_work_resumes_with_space(tmp_path, 
         assert (failed["status"], failed["code"]) == ("failed", "storage_unavailable")
         assert "No space left" in failed["error"]
 
+        # The failed job's upload is removed a moment later, and would make room again.
+        wait_for(lambda: shutil.disk_usage(ballast.parent).free > len(upload))
         with pytest.raises(OSError, match="No space left"):
             ballast.write_bytes(bytes(9 * 2**20))
         refusal = api.upload("/v1/models/cells/batches", upload)

@@ -164,15 +164,15 @@ def test_calls_can_be_checked_against_true_classes(visitor, site):
     truth = dict(zip(ids, classes, strict=True))
     accepted = [row for row in served(site)[0] if row["accepted"] == "true"]
     right = sum(truth[row["id"]] == row["predicted_class"] for row in accepted)
-    site.add_model("checked")
-    visitor.classify(BATCH, "checked")
+    site.add_model("checked-on-page")
+    visitor.classify(BATCH, "checked-on-page")
     sheet = "id,label\n" + "".join(f"{name},{label}\n" for name, label in truth.items())
     visitor.choose("True classes", sheet.encode())
     verdict = visitor.page.get_by_text(f"{right} of {len(accepted)} accepted calls were right")
     for _ in range(2):
         visitor.button("Check the accepted calls").click()
         expect(verdict).to_be_visible()
-    (record,) = site.api.get("/v1/models/checked/feedback").json()["delivered"]
+    (record,) = site.api.get("/v1/models/checked-on-page/feedback").json()["delivered"]
     assert record["checked"] == len(accepted)
     visitor.slider.fill("70")
     expect(verdict).to_be_hidden()
