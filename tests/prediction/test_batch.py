@@ -111,6 +111,15 @@ def test_sparse_rows_stay_sparse_unless_a_feature_is_absent_and_are_called_alike
     assert shapes == ([(False, 7)] * 4 + [(False, 2)] if absent else [(True, 30)])
 
 
+def test_progress_knows_the_whole_when_sparse_rows_are_made_dense_in_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(pincom.prediction.query, "block_height", lambda _: 7)
+    as_anndata(QUERY.iloc[:, 1:]).write_h5ad(source := tmp_path / "in.h5ad")
+    steps = []
+    files, output = InputFiles(source), tmp_path / "out.csv"
+    predict_file(predictor(), files, BatchOptions(), output, lambda *step: steps.append(step))
+    assert steps == [("Predicting", done, 30) for done in (7, 14, 21, 28, 30)]
+
+
 def test_sparse_rows_on_another_scale_are_refused_or_aligned():
     with refused("other_scale"):
         predict(as_anndata(2**QUERY))

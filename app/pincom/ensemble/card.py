@@ -9,10 +9,17 @@ from pincom.ensemble.members import COMPONENTS
 from pincom.ensemble.normalisation import DESCRIPTIONS
 from pincom.ensemble.outlook import Reference
 from pincom.ensemble.study import Study
-from pincom.schemas.card import ClassCard, CurveCard, ExpectedCalls, MemberCard, ModelCard
+from pincom.schemas.card import (
+    ClassCard,
+    CurveCard,
+    ExpectedCalls,
+    MemberCard,
+    ModelCard,
+    rounded_down,
+)
 from pincom.schemas.method import CallOptions
 from pincom.scoring.coverage import Guard
-from pincom.scoring.reach import rounded_down, too_little_evidence
+from pincom.scoring.reach import too_little_evidence
 from pincom.scoring.regime import LIKELY
 from pincom.scoring.scorer import Scorer
 
@@ -141,7 +148,7 @@ def _evidence_notes(study: Study, scorer: Scorer) -> list[str]:
     if len(small := np.flatnonzero(tiny | (sizes < 10))):
         named = [
             f"{scorer.classes[k]} ({sizes[k]} row{'s' * int(sizes[k] > 1)}, "
-            + (f"up to {rounded_down(most)})" if (most := outlook.reachable[k]) else "none)")
+            + (f"up to {rounded_down(most):g})" if (most := outlook.reachable[k]) else "none)")
             for k in small[np.argsort(sizes[small], kind="stable")][:_NAMED_CLASSES]
         ]
         more = f" and {len(small) - len(named)} more" if len(small) > len(named) else ""

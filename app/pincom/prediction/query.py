@@ -66,14 +66,16 @@ class Query:
             self._check_across_blocks(hashes)
 
     def _source_blocks(self) -> Iterator[Matrix]:
-        stays_sparse = self.alignment.covered().all()
+        stays_sparse, before = self.alignment.covered().all(), 0.0
         for block in self.source.blocks():
             if stays_sparse or isinstance(block.values, np.ndarray):
                 yield block
-                continue
-            for run in dense_runs(len(block.rows), self.alignment.width):
-                rows = block.rows.take(range(run.start, run.stop))
-                yield replace(block, values=block.values[run], rows=rows)
+            else:
+                for run in dense_runs(len(block.rows), self.alignment.width):
+                    rows = block.rows.take(range(run.start, run.stop))
+                    share = before + (block.share_read - before) * run.stop / len(block.rows)
+                    yield replace(block, values=block.values[run], rows=rows, share_read=share)
+            before = block.share_read
 
     def _check_across_blocks(self, hashes: list[Ints]) -> None:
         every = np.concatenate(hashes)

@@ -21,7 +21,8 @@ from pincom.report.canvas import (
     text_width,
 )
 from pincom.report.curve_figures import MOST_PANELS, largest_classes
-from pincom.report.table import percent, rounded_down, shortened
+from pincom.report.table import percent, shortened
+from pincom.schemas.card import rounded_down
 from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.evaluation import Driver, Evaluation
 
@@ -66,7 +67,7 @@ def reachable(evaluation: Evaluation) -> Chart:
     values = [evaluation.reachable_precision, *(one.reachable_precision for one in shown)]
     figure, axes = _bars(names, values, ["black", *[BLUE] * len(shown)], 8.5)
     for place, value in enumerate(values):
-        axes.text(value + 0.01, place, rounded_down(value), va="center")
+        axes.text(value + 0.01, place, percent(rounded_down(value)), va="center")
     in_percent(axes.xaxis)
     axes.axvline(evaluation.precision, **GUIDE)
     axes.set(xlim=(0, 1.09), xlabel="Highest precision that the model can promise")

@@ -72,7 +72,7 @@ def promise(evaluation: Evaluation) -> Chart:
     left.plot([0.5, 1], [0.5, 1], **GUIDE)
     left.set(xlabel="Precision asked", ylabel="Precision delivered")
     right.set(xlabel="Precision asked", ylabel="Recall")
-    right.set_ylim(0, max(right.get_ylim()[1], 0.05))
+    right.set_ylim(0, max(1.03 * right.get_ylim()[1], 0.05))
     in_percent(left.xaxis, left.yaxis, right.yaxis)
     return figure
 
@@ -130,7 +130,7 @@ def by_class(evaluation: Evaluation) -> Chart:
         # These labels are empty, and finding them a place would measure every tick.
         panel.xaxis.set_label_coords(0, 0)
         panel.yaxis.set_label_coords(0, 0)
-    left = min(axes[0].get_xlim()[0], 0.9)
+    left = min(axes[0].get_xlim()[0], 0.88)  # a tick on the edge would touch the next panel's
     axes[0].set(xlim=(left, 1 + (1 - left) / 25), ylim=(-0.04, 1.04), yticks=(0, 0.5, 1))
     axes[0].locator_params("x", nbins=4)
     in_percent(axes[0].xaxis, axes[0].yaxis)

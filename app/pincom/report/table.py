@@ -61,11 +61,6 @@ def percent(share: float) -> str:
     return f"{round(100 * share, 6):g}%"
 
 
-def rounded_down(share: float) -> str:
-    """A reachable precision in whole percent, so that asking for the figure shown gives calls."""
-    return f"{int(100 * share)}%"
-
-
 def printable(text: str) -> str:
     """Without the characters that steer a terminal or that XML forbids."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

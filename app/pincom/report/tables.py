@@ -4,6 +4,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from pincom.report.table import COUNT, NUMBER, PERCENT, POINTS, SIGNED, SMALL, TEXT, Table, percent
+from pincom.schemas.card import rounded_down
 from pincom.schemas.enrichment import Enrichment, Overlap
 from pincom.schemas.evaluation import Delivered, Evaluation, Unlabelled
 
@@ -95,7 +96,8 @@ def classes(evaluation: Evaluation) -> Table:
         | _PER_CLASS_CALLS,
         [
             (
-                *(one.name, one.rows, one.precision, one.recall, one.reachable_precision),
+                *(one.name, one.rows, one.precision, one.recall),
+                rounded_down(one.reachable_precision),
                 *_calls(one.delivered),
                 *_calls(one.delivered_per_class),
             )

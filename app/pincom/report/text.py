@@ -3,7 +3,8 @@
 from textwrap import fill
 
 from pincom.report import study_tables, tables
-from pincom.report.table import percent, printable, rounded_down
+from pincom.report.table import percent, printable
+from pincom.schemas.card import rounded_down
 from pincom.schemas.evaluation import Evaluation
 from pincom.schemas.method_study import MethodStudy
 
@@ -21,7 +22,7 @@ def headline(evaluation: Evaluation) -> str:
     return (
         f"PINCom named the right class for {evaluation.accuracy:.1%} of the rows. Asked for a "
         f"precision of {percent(calls.asked)}, {outcome}. The highest precision that the model can "
-        f"promise is {rounded_down(evaluation.reachable_precision)}. Measured on "
+        f"promise is {percent(rounded_down(evaluation.reachable_precision))}. Measured on "
         f"{evaluation.basis}."
     )
 

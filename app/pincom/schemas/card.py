@@ -1,5 +1,7 @@
 """What training measured about a model, all of it on held-out rows."""
 
+import math
+
 from pydantic import BaseModel, Field
 
 
@@ -47,3 +49,12 @@ class ModelCard(BaseModel):
     curve: CurveCard = Field(description="PINCom; thresholds are MaxPIN.")
     expected_calls: list[ExpectedCalls]
     notes: list[str] = Field(description="What training did and noticed, in plain sentences.")
+
+
+def rounded_down(precision: float) -> float:
+    """A reachable precision as it is shown: never up, so that asking for it gives calls.
+
+    >>> rounded_down(0.9869)
+    0.986
+    """
+    return math.floor(precision * 1000) / 1000

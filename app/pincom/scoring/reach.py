@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pincom.schemas.card import rounded_down
 from pincom.schemas.method import CallOptions
 from pincom.scoring.outlook import Outlook
 from pincom.scoring.scorer import Scorer
@@ -17,7 +18,7 @@ def unreachable(scorer: Scorer, options: CallOptions) -> list[str]:
     if not options.per_class:
         return [too_little_evidence(scorer.outlook, asked)] if asked > reachable[-1] else []
     short = [
-        f"{name} ({rounded_down(most)})"
+        f"{name} ({rounded_down(most):g})"
         for name, most in zip(scorer.classes, reachable, strict=False)
         if most < asked
     ]
@@ -46,11 +47,6 @@ def too_little_evidence(outlook: Outlook, asked: float) -> str:
         )
     return (
         f"Too little evidence for a precision of {asked:g}: the highest that this model can "
-        f"support is {rounded_down(outlook.reachable[-1])}, so no call is accepted. {remedy}; "
+        f"support is {rounded_down(outlook.reachable[-1]):g}, so no call is accepted. {remedy}; "
         "or ask for a lower precision."
     )
-
-
-def rounded_down(precision: float) -> str:
-    """Never up, so that asking for the figure shown gives calls."""
-    return f"{math.floor(precision * 1000) / 1000:g}"

@@ -1,12 +1,11 @@
 """The text that closes a training run."""
 
-import math
 from collections.abc import Sequence
 from textwrap import TextWrapper
 
 from pincom.registry.versions import Version
 from pincom.report.columns import aligned
-from pincom.schemas.card import ModelCard
+from pincom.schemas.card import ModelCard, rounded_down
 from pincom.training.run import Fitted
 
 _WIDTH = 100
@@ -58,7 +57,7 @@ def _expected_calls(card: ModelCard) -> str:
     ]
     if bounded:
         lines.append("  * counting every call on an unlabelled row as wrong")
-    reachable = math.floor(card.reachable_precision * 1000) / 1000
+    reachable = rounded_down(card.reachable_precision)
     lines.append(f"The highest precision that this model can promise is {reachable:.1%}.")
     return "\n".join(lines)
 
