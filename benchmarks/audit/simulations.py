@@ -55,6 +55,7 @@ WORLDS = {
     "12 unequal classes, heavy tails": World(400, 40, 12, 20, 0.55, 1.2, heavy_tails=True),
     "15% of labels random": World(300, 20, 4, 10, 0.9, wrong_labels=0.15),
     "1,000 rows": World(1000, 15, 5, 8, 0.7),
+    "reduced: 1,600 rows, 300 features": World(1600, 300, 8, 60, 0.3, 1.4),
     "groups of 5, given": World(400, 20, 3, 10, 0.7, group_size=5),
     "groups of 5, not given": World(400, 20, 3, 10, 0.7, group_size=5, groups_given=False),
 }
