@@ -25,7 +25,6 @@ from pincom.calibration.logistic import Shrinkage, fit_class_logistic
 from pincom.calibration.pin import class_precision_indices, precision_index
 from pincom.calibration.pool import fit_pool
 from pincom.calibration.sharpness import fit_sharpness
-from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.cross_validation import OutOfFold
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.study import Study
@@ -36,6 +35,7 @@ from pincom.scoring.curves import Curves
 from pincom.scoring.panel import Opinions, Panel, temper
 from pincom.scoring.regime import LIKELY, Regime
 from pincom.scoring.scores import Scores
+from pincom.threads import in_threads
 
 Fit = TypeVar("Fit")
 

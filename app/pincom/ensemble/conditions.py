@@ -1,17 +1,12 @@
 """The conditions under which members are fitted."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @cache
@@ -36,11 +31,3 @@ def one_blas_thread() -> None:
 def local_threads(n_jobs: int) -> int:
     """How many threads `n_jobs` means in this process; a cluster's count may be far higher."""
     return int(min(effective_n_jobs(n_jobs), cpu_count()))
-
-
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """For steps that share memory, whichever joblib backend runs the folds."""
-    if threads == 1:
-        return list(map(work, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))

@@ -8,7 +8,6 @@ from operator import call
 import numpy as np
 
 from pincom.arrays import Floats, Ints
-from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.study import Study
 from pincom.learners.catalogue import BACKGROUND, GUARD_VIEW
 from pincom.learners.centroids import fit_centroids
@@ -18,6 +17,7 @@ from pincom.learners.views import ViewFitter, ViewPlan
 from pincom.scoring.kernels import Kernel
 from pincom.scoring.panel import DistanceGuard, Member, Panel
 from pincom.scoring.view import View
+from pincom.threads import in_threads
 
 _Work = Callable[[], Member]
 

@@ -12,10 +12,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pincom.arrays import Bools, Floats, Ints, evenly
-from pincom.ensemble.conditions import in_threads
 from pincom.ensemble.rows import TrainingRows, chunks
 from pincom.learners.pairwise import pairwise_squared
 from pincom.learners.views import ViewFitter, ViewPlan
+from pincom.threads import in_threads
 
 _NEIGHBOURS = 24
 _CELL_ROWS = 2500

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import Floats, Ints, evenly
-from pincom.ensemble.conditions import in_threads
 from pincom.scoring.normalise import Normaliser, normalise
 from pincom.scoring.panel import Opinions, Panel
 from pincom.scoring.rows import Rows
+from pincom.threads import in_threads
 
 # Up to this many values that are not zero are normalised once and kept.
 _KEPT_VALUES = 100_000_000

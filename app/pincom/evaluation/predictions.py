@@ -1,11 +1,10 @@
 """Held-out predictions of PINCom, its members and its comparators, whatever the protocol."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
+from joblib import cpu_count
 
 from pincom.arrays import Floats, Ints
 from pincom.ensemble.held_out import HeldOut
@@ -17,6 +16,7 @@ from pincom.scoring.coverage import Guard
 from pincom.scoring.scorer import Scorer
 from pincom.scoring.scores import Scores
 from pincom.scoring.state import from_state
+from pincom.threads import in_threads
 
 PINCOM = "PINCom"
 NO_CLASS = -1
@@ -97,8 +97,7 @@ def from_training(scorer: Scorer, card: ModelCard, held_out: HeldOut) -> Predict
             _TREES_A_PART,
         )
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, np.unique(parts)))
+    in_threads(fill, np.unique(parts), cpu_count())
     return Predictions(
         **vars(held_out),
         classes=scorer.classes,

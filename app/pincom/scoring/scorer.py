@@ -1,7 +1,6 @@
 """The one scorer behind the estimator, the command line and the service."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -20,6 +19,7 @@ from pincom.scoring.regime import Regime
 from pincom.scoring.rows import Rows
 from pincom.scoring.scores import Scores
 from pincom.scoring.value_profile import ValueProfile
+from pincom.threads import in_threads
 
 # Threads take runs of rows, as each hand-over of the GIL costs about a row's time.
 _LEAST_RUN, _MOST_RUN, _RUN_VALUES = 16, 8 * BLOCK_ROWS, 1_000_000
@@ -95,8 +95,7 @@ class Scorer:
             for array, part in zip(whole, vars(scores).values(), strict=True):
                 array[..., first : first + run] = part
 
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(fill, range(0, count, run)))
+        in_threads(fill, range(0, count, run), threads)
         return Scores(*whole)
 
     def opinions(self, values: Any) -> Opinions:
