@@ -25,6 +25,12 @@ def column_means(values: Any) -> Floats:
         return np.asarray(values.sum(axis=0, where=present) / present.sum(axis=0))
 
 
+def dense(values: Any) -> Floats:
+    """An array of the same values, which may be sparse."""
+    array: Floats = values if isinstance(values, np.ndarray) else values.toarray()
+    return array
+
+
 def evenly(rows: NDArray[Element], most: int) -> NDArray[Element]:
     """At most `most` rows, evenly spaced."""
     return rows[:: max(1, -(-len(rows) // most))]

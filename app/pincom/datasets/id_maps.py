@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pincom.arrays import column_means
+from pincom.arrays import column_means, dense
 from pincom.datasets.files import InputFiles
 from pincom.datasets.joins import MAPPED_ID, Sides, join_sheet
-from pincom.datasets.matrix import Axis, Matrix, Side, Values, dense
+from pincom.datasets.matrix import Axis, Matrix, Side, Values
 from pincom.datasets.roles import find_name, symbol_columns
 from pincom.datasets.sheets import Sheet, read_sheet
 from pincom.errors import InputError

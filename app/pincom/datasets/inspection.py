@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pincom.arrays import Floats
+from pincom.arrays import Floats, dense
 from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets
@@ -13,7 +13,7 @@ from pincom.datasets.joins import allowed_sides
 from pincom.datasets.label_files import LabelFile, attach, read_label_file
 from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
-from pincom.datasets.matrix import Matrix, Side, Source, dense, stored_values
+from pincom.datasets.matrix import Matrix, Side, Source, stored_values
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling

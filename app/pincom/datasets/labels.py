@@ -13,6 +13,7 @@ from pincom.datasets.matrix import Axis
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import read_sheet
 from pincom.errors import InputError
+from pincom.schemas.method import MOST_CLASSES
 from pincom.schemas.options import LabelOptions
 from pincom.scoring.align import list_some
 
@@ -20,7 +21,7 @@ Annotations = Mapping[str, Sequence[str]]
 
 # What R, pandas and databases write for a value that is not there.
 _NOT_GIVEN = frozenset({"NA", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"})
-_MOST_CLASSES, _MOST_NUMBERED_CLASSES = 500, 30
+_MOST_NUMBERED_CLASSES = 30
 
 
 def label_candidates(annotations: Annotations) -> dict[str, Counter[str]]:
@@ -28,7 +29,7 @@ def label_candidates(annotations: Annotations) -> dict[str, Counter[str]]:
     candidates = {}
     for name, cells in annotations.items():
         sizes = Counter(filter(None, cells))
-        if 2 <= len(sizes) <= _MOST_CLASSES and len(sizes) < sizes.total() and not _measured(sizes):
+        if 2 <= len(sizes) <= MOST_CLASSES and len(sizes) < sizes.total() and not _measured(sizes):
             candidates[name] = sizes
     return dict(sorted(candidates.items(), key=lambda item: all(map(is_number, item[1]))))
 

@@ -214,12 +214,6 @@ def stored_values(values: Values) -> Floats:
     return stored
 
 
-def dense(values: Values) -> Floats:
-    """An array of the same values."""
-    array: Floats = values if isinstance(values, np.ndarray) else values.toarray()
-    return array
-
-
 def check_finite(matrix: Matrix) -> None:
     """Refuse infinity, naming its row and column."""
     values = matrix.values

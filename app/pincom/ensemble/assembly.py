@@ -14,7 +14,7 @@ from pincom.ensemble.cross_validation import choose_rounds, cross_validate
 from pincom.ensemble.held_out import HeldOut
 from pincom.ensemble.masking import active_members, plan_coverage
 from pincom.ensemble.outlook import Reference, fit_labelled_odds, measure_outlook
-from pincom.ensemble.rows import dense
+from pincom.ensemble.rows import dense_rows
 from pincom.ensemble.study import Study
 from pincom.progress import Progress
 from pincom.schemas.card import ModelCard
@@ -86,7 +86,7 @@ def train(
 def _profile(study: Study) -> ValueProfile:
     everything = np.arange(study.rows.matrix.shape[0])
     sample = evenly(everything, max(100, _MOST_PROFILED_VALUES // study.rows.width))
-    return ValueProfile.of(dense(study.rows.matrix, sample))
+    return ValueProfile.of(dense_rows(study.rows.matrix, sample))
 
 
 def _score_unlabelled(study: Study, scorer: Scorer, threads: int) -> Reference | None:

@@ -10,7 +10,7 @@ from pincom.ensemble.conditions import local_threads, one_blas_thread
 from pincom.ensemble.fitting import fit_panel
 from pincom.ensemble.masking import MASKED_SHARES, hide
 from pincom.ensemble.members import WIDE_FEATURES
-from pincom.ensemble.rows import dense
+from pincom.ensemble.rows import dense_rows
 from pincom.ensemble.study import Study
 from pincom.learners.task import assign_folds
 from pincom.progress import Progress
@@ -92,7 +92,7 @@ def _run_fold(
     if masked_rows:
         rng = study.rng(label, "masks")
         held = rng.permutation(held)[:masked_rows]
-        raw = dense(rows.matrix, study.labelled[held])
+        raw = dense_rows(rows.matrix, study.labelled[held])
         noise = rng.random(raw.shape, dtype=np.float32)
         for regime in range(1, len(coverage.patterns) * len(MASKED_SHARES)):
             hidden = normalise(rows.normalisers, Rows.of(hide(raw, coverage, regime, noise)))

@@ -9,9 +9,9 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from pincom.arrays import Bools, Ints
 from pincom.errors import InputError, LimitError
+from pincom.schemas.method import MOST_CLASSES
 
 UNLABELLED, NO_VALUES = -1, -2
-MOST_CLASSES = 500
 
 
 def encode_labels(y: Any, has_values: Bools) -> tuple[NDArray[Any], Ints]:

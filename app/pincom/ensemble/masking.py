@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from pincom.arrays import Bools, Floats, Ints, column_means, evenly
-from pincom.ensemble.rows import dense
+from pincom.ensemble.rows import dense_rows
 from pincom.ensemble.study import Study
 from pincom.learners.moments import class_moments
 from pincom.scoring.coverage import Coverage
@@ -33,7 +33,7 @@ def plan_coverage(study: Study) -> Coverage:
     block_of = np.zeros(study.rows.width, np.int64)
     for place, columns in enumerate(study.blocks.values()):
         block_of[columns] = place
-    raw = dense(study.rows.matrix, study.labelled[sample])
+    raw = dense_rows(study.rows.matrix, study.labelled[sample])
     constant = np.fmax.reduce(raw, axis=1) == np.fmin.reduce(raw, axis=1)
     patterns = _patterns(np.bincount(block_of))
     # Where many labelled rows are constant, as in a table of a few flags, that is a real row.

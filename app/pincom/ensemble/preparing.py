@@ -10,7 +10,7 @@ from pincom.ensemble.labels import NO_VALUES, UNLABELLED
 from pincom.ensemble.members import choose_members, find_blocks, fit_for_classes
 from pincom.ensemble.normalisation import choose_normaliser
 from pincom.ensemble.relatives import Relatives, find_relatives
-from pincom.ensemble.rows import TrainingRows, chunks, dense
+from pincom.ensemble.rows import TrainingRows, chunks, dense_rows
 from pincom.ensemble.study import Study, seeded
 from pincom.schemas.method import MethodOptions
 
@@ -22,7 +22,7 @@ def rows_with_values(matrix: Any) -> Bools:
     parts = chunks(np.arange(matrix.shape[0]), matrix.shape[1])
     if not isinstance(matrix, np.ndarray) and not np.isnan(matrix.data).any():
         return np.ones(matrix.shape[0], dtype=bool)
-    return np.concatenate([~np.isnan(dense(matrix, part)).all(axis=1) for part in parts])
+    return np.concatenate([~np.isnan(dense_rows(matrix, part)).all(axis=1) for part in parts])
 
 
 def prepare(
@@ -42,7 +42,7 @@ def prepare(
     recipes = choose_members(members, options.preset, blocks, shape, options.select_features)
     n_classes, by_default = int(y.max()) + 1, members is None and options.preset == "default"
     recipes, notes = fit_for_classes(recipes, n_classes, by_default)
-    sample = dense(matrix, evenly(labelled, max(100, _SAMPLED_VALUES // width)))
+    sample = dense_rows(matrix, evenly(labelled, max(100, _SAMPLED_VALUES // width)))
     normalisers = [
         choose_normaliser(options.normalise, sample, columns)
         for columns in blocks.values() or [np.arange(width, dtype=np.int64)]

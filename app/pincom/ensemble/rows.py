@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints, evenly
+from pincom.arrays import Floats, Ints, dense, evenly
 from pincom.scoring.normalise import Normaliser, normalise
 from pincom.scoring.panel import Opinions, Panel
 from pincom.scoring.rows import Rows
@@ -16,9 +16,9 @@ _KEPT_VALUES = 100_000_000
 _CHUNK_VALUES = 1_000_000
 
 
-def dense(matrix: Any, places: Ints | slice) -> Floats:
+def dense_rows(matrix: Any, places: Ints) -> Floats:
     """Some rows of a dense or CSR matrix, as C-ordered float64."""
-    return Rows.of(matrix[places]).dense()
+    return np.ascontiguousarray(dense(matrix[places]), np.float64)
 
 
 def chunks(places: Ints, width: int) -> Iterator[Ints]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import Floats, Ints, column_means
-from pincom.ensemble.rows import dense
+from pincom.ensemble.rows import dense_rows
 from pincom.learners.task import sample_rows
 from pincom.schemas.evaluation import Driver
 from pincom.scoring.confidence import floored_logs
@@ -26,7 +26,7 @@ def find_drivers(scorer: Scorer, matrix: Any, rows: Ints, y: Ints) -> list[Drive
     """
     rng = np.random.default_rng(0)
     kept = sample_rows(y, max(200, _SAMPLED_VALUES // matrix.shape[1]), rng)
-    raw, y = dense(matrix, rows[kept]), y[kept]
+    raw, y = dense_rows(matrix, rows[kept]), y[kept]
     values = normalise(scorer.normalisers, Rows.of(raw)).dense()
     centred = np.nan_to_num(values - column_means(values))
     spread = np.maximum(centred.std(axis=0), 1e-12)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import evenly
-from pincom.ensemble.rows import chunks, dense
+from pincom.ensemble.rows import chunks
 from pincom.evaluation.drivers import find_drivers
 from pincom.evaluation.predictions import Predictions
 from pincom.evaluation.procedure import describe_procedure
@@ -37,7 +37,7 @@ def evaluate_model(
     evaluation.drivers = find_drivers(scorer, matrix, labelled, found.truth[first])
     if len(others := np.setdiff1d(np.arange(matrix.shape[0]), labelled)):
         parts = chunks(evenly(others, _MOST_UNLABELLED_ROWS), matrix.shape[1])
-        scores = Scores.join([scorer.score(dense(matrix, part)) for part in parts])
+        scores = Scores.join([scorer.score(matrix[part]) for part in parts])
         evaluation.unlabelled = estimate_unlabelled(scorer, found, found.basis, scores, len(others))
     libraries = libraries or {name: metadata.version(name) for name in _LIBRARIES}
     evaluation.procedure = describe_procedure(scorer, card, found.basis, options, libraries)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints
+from pincom.arrays import Floats, Ints, dense
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.datasets.labelled import Dataset, label_matrix
-from pincom.datasets.matrix import Axis, Matrix, Source, Values, dense
+from pincom.datasets.matrix import Axis, Matrix, Source, Values
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.stored import TrainingData
 from pincom.ensemble.rows import chunks

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pincom.arrays import dense
 from pincom.datasets import limits
 from pincom.datasets.files import InputFiles
 from pincom.datasets.joins import MAPPED_ID
-from pincom.datasets.matrix import Source, Values, dense
+from pincom.datasets.matrix import Source, Values
 from pincom.datasets.reading import identify, open_matrix
 from pincom.datasets.writers import Block, Column, to_frame, write_table
 from pincom.errors import InputError

@@ -10,7 +10,7 @@ from pincom.datasets.gene_sets import read_gene_sets
 from pincom.datasets.id_maps import translate
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.labelled import Dataset
-from pincom.datasets.matrix import Axis, dense
+from pincom.datasets.matrix import Axis
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import read_sheet
 from pincom.datasets.stored import TrainingData
@@ -179,7 +179,7 @@ def _reproduces(calls: _Calls, registry: Registry, version: Version, data: Datas
     rows = [at for at, name in enumerate(data.ids) if written.get(name)][:_CHECKED_ROWS]
     if not rows:
         return False
-    scores = registry.artifact(version).scorer().score(dense(data.values[rows]))
+    scores = registry.artifact(version).scorer().score(data.values[rows])
     cells = [written[data.ids[at]].replace(",", ".") for at in rows]
     with library_reading("predictions"):
         return bool(np.allclose(scores.confidence, np.array(cells, dtype=float), atol=1e-4))

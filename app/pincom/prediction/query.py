@@ -72,7 +72,7 @@ class Query:
                 yield block
             else:
                 for run in dense_runs(len(block.rows), self.alignment.width):
-                    rows = block.rows.take(range(run.start, run.stop))
+                    rows = block.rows.between(run.start, run.stop)
                     share = before + (block.share_read - before) * run.stop / len(block.rows)
                     yield replace(block, values=block.values[run], rows=rows, share_read=share)
             before = block.share_read

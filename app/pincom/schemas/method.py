@@ -8,6 +8,8 @@ Preset = Literal["default", "paper"]
 Normalisation = Literal["auto", "none", "log2", "cpm", "zscore", "rank", "unit"]
 UnlabelledUse = Literal["reference", "background", "ignore"]
 
+MOST_CLASSES = 500
+
 
 class MethodOptions(BaseModel):
     """How to fit. The fields are parameters of `PINComClassifier`, under the same names."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pincom.arrays import Floats, evenly
+from pincom.arrays import Floats, dense, evenly
 from pincom.errors import InputError
 from pincom.scoring.jit import Matrix, Vector, kernel
 
@@ -171,7 +171,7 @@ def _judged(values: Any) -> Floats:
     most = min(_JUDGED_ROWS, max(_JUDGED_VALUES // width, 1))
     if isinstance(values, np.ndarray):
         return evenly(values, most)
-    return np.asarray(values[evenly(np.arange(rows), most)].toarray())
+    return dense(values[evenly(np.arange(rows), most)])
 
 
 class _RowFacts(NamedTuple):

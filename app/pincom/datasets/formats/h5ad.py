@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pincom.arrays import dense
 from pincom.datasets import limits
 from pincom.datasets.files import library_reading, missing_h5_package
 from pincom.datasets.formats.frames import column_texts
@@ -22,12 +23,12 @@ from pincom.datasets.matrix import (
     by_rows,
     check_finite,
     check_structure,
-    dense,
     fits_densely,
     row_blocks,
 )
 from pincom.datasets.roles import Request, find_name
 from pincom.errors import InputError
+from pincom.schemas.method import MOST_CLASSES
 from pincom.scoring.align import list_some
 
 try:
@@ -37,7 +38,6 @@ except ImportError as error:
     raise missing_h5_package() from error
 
 _PROBED_ROWS = 64
-_MOST_CATEGORIES = 500
 # For each layer, its values (which slice by rows) and the table of its genes.
 _Layers = Mapping[str, tuple[Any, pd.DataFrame]]
 
@@ -169,7 +169,7 @@ def _over(values: Any, rows: Axis, columns: Axis) -> Source:
 def _is_measured(column: "pd.Series[Any]") -> bool:
     """Whether a column holds too many fractions to be classes or groups."""
     fractions = column[column % 1 > 0] if column.dtype.kind == "f" else column[:0]
-    return fractions.nunique() > _MOST_CATEGORIES
+    return fractions.nunique() > MOST_CLASSES
 
 
 def _stored(values: Any) -> int:
