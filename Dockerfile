@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/pincom
 WORKDIR /src
@@ -10,7 +10,7 @@ COPY migrations migrations
 COPY app app
 RUN uv pip install --no-deps .
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --system --uid 10001 --home-dir /data pincom \
     && install -d -o pincom /data /data/tmp
 COPY --from=build /opt/pincom /opt/pincom

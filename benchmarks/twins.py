@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.tree._tree import NODE_DTYPE, Tree
+from sklearn.tree._tree import NODE_DTYPE
 
 from pincom.scoring.kernels import CoupledSvm, Forest, Nets
 from pincom.scoring.kernels.forest import FEATURE, LEFT, LIMIT
@@ -35,13 +35,17 @@ def forest_twin(forest: Forest) -> RandomForestClassifier:
         places = np.where(is_leaf, len(splits) + np.cumsum(is_leaf) - 1, children - classes)
         nodes = np.zeros(len(splits) + is_leaf.sum(), NODE_DTYPE)
         nodes["left_child"] = nodes["right_child"] = -1
+        nodes["split_kind"] = -1
         inner = nodes[: len(splits)]
         inner["left_child"], inner["right_child"] = places.reshape(-1, 2).T
+        inner["split_kind"] = 0  # by a threshold; a leaf has none
         inner["feature"] = splits[:, FEATURE]
         inner["threshold"] = forest.edges[splits[:, FEATURE], splits[:, LIMIT]]
         values = np.zeros((len(nodes), 1, classes))
         values[places[is_leaf], 0, children[is_leaf]] = 1
-        estimator.tree_ = Tree(features, np.array([classes]), 1)
+        # Rebuilt as a pickle would be, since the constructor's arguments change between releases.
+        tree, arguments, _ = estimator.tree_.__reduce__()
+        estimator.tree_ = tree(*arguments)
         estimator.tree_.__setstate__(
             {"max_depth": len(splits), "node_count": len(nodes), "nodes": nodes, "values": values}
         )

@@ -63,3 +63,16 @@ def test_the_readme_s_commands_run(tmp_path, monkeypatch):
         assert result.exit_code == 0, result.output
     assert len(Path("calls.csv").read_text().splitlines()) == 11
     assert "<html" in Path("report.html").read_text()
+
+
+def test_every_install_names_the_python_that_the_project_pins():
+    pinned = (ROOT / ".python-version").read_text().strip()
+    tools = [
+        command
+        for page in PAGES
+        for command in re.findall(r"\b(?:uvx|uv tool install) [^`\n]*", page.read_text())
+    ]
+    assert len(tools) >= 3
+    assert [one for one in tools if not re.search(rf" (-p|--python) {pinned} ", one)] == []
+    assert set(re.findall(r"FROM python:([\d.]+)", (ROOT / "Dockerfile").read_text())) == {pinned}
+    assert f"--python-version {pinned} " in (ROOT / ".ci" / "pin").read_text()

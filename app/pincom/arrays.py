@@ -1,14 +1,17 @@
 """The array types that cross package borders, and what every layer needs of arrays."""
 
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Element = TypeVar("Element", bound=np.generic)
 
 # Far above any measurement; it is finite in single precision, and its square in double.
 LARGEST_VALUE = 1e30
@@ -31,6 +34,14 @@ def dense(values: Any) -> Floats:
     return array
 
 
-def evenly(rows: NDArray[Element], most: int) -> NDArray[Element]:
+def evenly[Element: np.generic](rows: NDArray[Element], most: int) -> NDArray[Element]:
     """At most `most` rows, evenly spaced."""
     return rows[:: max(1, -(-len(rows) // most))]
+
+
+def as_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A DataFrame in which text is of type `str`, also where a column is wholly empty."""
+    import pandas as pd
+
+    frame = pd.DataFrame(columns)
+    return frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "object"})

@@ -20,7 +20,7 @@ _WORKER_WAIT_SECONDS = 60
 class Cluster:
     """This process alone."""
 
-    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Any]) -> Iterator["Scores"]:
+    def score_blocks(self, scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
         """The scores of each block, dense or sparse, in order."""
         return map(scorer.score, blocks)
 
@@ -29,7 +29,7 @@ class DaskCluster(Cluster):
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def score_blocks(self, scorer: "Scorer", blocks: Iterable[Any]) -> Iterator["Scores"]:
+    def score_blocks(self, scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
         # As a task's result the scorer is sent once, and made again if its holder dies.
         shared = self._client.submit(_unbox, _Box(scorer), pure=False)
         ahead = 2 * _threads(self._client)
@@ -45,15 +45,15 @@ class DaskCluster(Cluster):
 class _Box:
     """Keeps Dask from taking a dataclass apart in search of futures."""
 
-    def __init__(self, scorer: "Scorer") -> None:
+    def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
 
 
-def _unbox(box: _Box) -> "Scorer":
+def _unbox(box: _Box) -> Scorer:
     return box.scorer
 
 
-def _score(scorer: "Scorer", block: Any) -> "Scores":
+def _score(scorer: Scorer, block: Any) -> Scores:
     return scorer.score(block)
 
 

@@ -82,7 +82,7 @@ def clock(connection: Connection) -> float:
     return float(connection.exec_driver_sql(f"SELECT {seconds}").scalar_one())
 
 
-def alembic_config(connection: Connection) -> "Config":
+def alembic_config(connection: Connection) -> Config:
     from alembic.config import Config
 
     package = Path(__file__).parent
@@ -105,7 +105,7 @@ def _revision(connection: Connection) -> str | None:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+    except exc.IntegrityError, exc.ProgrammingError, exc.DataError:
         raise
     except (exc.DBAPIError, exc.TimeoutError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
@@ -121,7 +121,7 @@ def _create_engine(settings: Settings) -> Engine:
         return _sqlite_engine(settings.home / "pincom.db")
     try:
         url = sa.make_url(settings.database_url)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = sa.URL.create("unreadable")
     if url.get_backend_name() in ("postgres", "postgresql"):
         return _postgres_engine(url)

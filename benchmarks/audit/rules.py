@@ -106,7 +106,7 @@ def by_mapie(split: Split) -> dict[str, Verdicts]:
     held = assign_folds(codes, groups, 3, np.random.default_rng(split.seed)) == 0
     voters = [
         ("forest", RandomForestClassifier(200, random_state=split.seed)),
-        ("logistic", LogisticRegression(C=0.1, max_iter=1000)),
+        ("logistic", LogisticRegression(alpha=10, max_iter=1000)),
     ]
     model = make_pipeline(
         SimpleImputer(), StandardScaler(), VotingClassifier(voters, voting="soft")

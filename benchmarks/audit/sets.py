@@ -47,7 +47,7 @@ class Table:
     groups: NDArray[Any] | None
     features: list[str]
 
-    def take(self, rows: Ints | NDArray[np.bool_]) -> "Table":
+    def take(self, rows: Ints | NDArray[np.bool_]) -> Table:
         groups = None if self.groups is None else self.groups[rows]
         return Table(self.values[rows], self.ids[rows], self.labels[rows], groups, self.features)
 
@@ -56,10 +56,10 @@ class Table:
         return model.fit(self.values, self.labels, self.groups, feature_names=self.features)
 
     @property
-    def labelled(self) -> "Table":
+    def labelled(self) -> Table:
         return self.take(self.labels != "")
 
-    def without_groups(self) -> "Table":
+    def without_groups(self) -> Table:
         return replace(self, groups=None)
 
 
@@ -72,7 +72,7 @@ class Split:
 
 def read(path: Path) -> Table:
     text = dict.fromkeys(("id", "label", "group"), str)
-    frame = pd.read_csv(path, converters=text)
+    frame = pd.read_csv(path, converters=text).fillna(dict.fromkeys(text, ""))
     ids, labels = (frame.pop(name).to_numpy(object) for name in ("id", "label"))
     groups = frame.pop("group").to_numpy(object) if "group" in frame else None
     return Table(np.ascontiguousarray(frame, float), ids, labels, groups, list(frame.columns))

@@ -62,7 +62,7 @@ def _peers(rows: int, width: int) -> dict[str, Any]:
         ),
         "lda": LinearDiscriminantAnalysis("lsqr", shrinkage="auto"),
         "logistic": LogisticRegression(
-            C=linear.LOGISTIC_C, tol=linear.LOGISTIC_TOLERANCE, max_iter=1000
+            alpha=linear.LOGISTIC_PENALTY, tol=linear.LOGISTIC_TOLERANCE, max_iter=1000
         ),
         "knn": KNeighborsClassifier(6, algorithm="brute"),
         "knn_cosine": KNeighborsClassifier(10, algorithm="brute"),

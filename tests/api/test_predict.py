@@ -24,7 +24,7 @@ def test_the_answer_has_the_published_shape_and_mostly_the_true_classes(site):
     ids, truth, _ = tables.draw(60, seed=1)
     assert [call["id"] for call in answer["predictions"]] == ids
     called = [call["predicted_class"] for call in answer["predictions"]]
-    assert sum(map(str.__eq__, called, truth)) > 45
+    assert sum(map(str.__eq__, called, truth, strict=True)) > 45
 
 
 def test_json_a_batch_and_the_command_line_make_the_same_calls(site, tmp_path):

@@ -63,7 +63,7 @@ def test_any_scikit_learn_classifier_can_be_a_member():
 
 def test_a_member_s_own_tuning_keeps_groups_whole():
     (x, y), groups = blobs(60), np.arange(60) // 6
-    search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=3)
+    search = GridSearchCV(LogisticRegression(), {"alpha": [10, 1]}, cv=3)
     folds = quick([search], folds=2).fit(x, y, groups).estimators_["gridsearchcv"].cv
     assert len(folds) == 3
     assert all(set(groups[fit]).isdisjoint(groups[held]) for fit, held in folds)

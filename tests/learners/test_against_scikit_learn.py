@@ -132,7 +132,9 @@ def test_lda_with_ledoit_and_wolf_s_shrinkage(data):
 
 def test_logistic_regression(data):
     x, y, new = data
-    plain = LogisticRegression(C=linear.LOGISTIC_C, max_iter=1000, tol=linear.LOGISTIC_TOLERANCE)
+    plain = LogisticRegression(
+        alpha=linear.LOGISTIC_PENALTY, max_iter=1000, tol=linear.LOGISTIC_TOLERANCE
+    )
     ours = probabilities(linear.fit_logistic(task(x, y)), new)
     assert ours == close(plain.fit(x, y).predict_proba(new))
 

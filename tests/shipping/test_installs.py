@@ -16,15 +16,19 @@ CHECKOUT = Path(__file__).parents[2]
 DOCKERFILE = (CHECKOUT / "Dockerfile").read_text().replace("\\\n", " ")
 
 
-@pytest.fixture(params=["wheel", "git"])
+NEWEST_PYTHON = "3.15"
+
+
+@pytest.fixture(params=[("wheel", NEWEST_PYTHON), ("git", sys.executable)], ids=["wheel", "git"])
 def pincom(request, tmp_path):
-    """The command, installed without extras."""
+    """The command, installed without extras, as which it runs on the newest Python too."""
+    kind, python = request.param
     source = f"git+{CHECKOUT.as_uri()}"
-    if request.param == "wheel":
+    if kind == "wheel":
         # By way of the source distribution, so that this is checked too.
         output_of("uv", "build", "--out-dir", tmp_path, folder=CHECKOUT)
         (source,) = tmp_path.glob("*.whl")
-    output_of("uv", "venv", "--python", sys.executable, "env", folder=tmp_path)
+    output_of("uv", "venv", "--python", python, "env", folder=tmp_path)
     install = ("uv", "pip", "install", "--python", "env", "--constraints", CHECKOUT / "pins.txt")
     output_of(*install, source, folder=tmp_path)
     return tmp_path / "env" / "bin" / "pincom"
@@ -50,7 +54,8 @@ def test_an_install_migrates_trains_predicts_and_runs_the_demo(pincom, tmp_path)
 def test_the_manual_s_tool_install_gives_the_command(tmp_path):
     places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     script = manual.examples("deployment.md", "sh", "Pinned versions")
-    manual.run_shell(script, CHECKOUT, UV_PYTHON=sys.executable, **places)
+    # The manual's command must choose its Python by itself, whichever one uv would prefer.
+    manual.run_shell(script, CHECKOUT, UV_PYTHON=NEWEST_PYTHON, **places)
     (tmp_path / "cells.csv").write_bytes(tables.table(9))
     found = output_of(
         tmp_path / "bin" / "pincom", "inspect", "cells.csv", "--json", folder=tmp_path

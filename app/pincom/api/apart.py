@@ -1,13 +1,10 @@
 """Work that would hold the GIL for long, or could crash, done in a process beside the server."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
 from pincom.errors import UnavailableError
-
-T = TypeVar("T")
 
 _PROCESSES = 2
 
@@ -16,7 +13,7 @@ class Apart:
     def __init__(self) -> None:
         self._limiter = CapacityLimiter(_PROCESSES)
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         """`work` must be picklable. Cancelling the call kills its process."""
         try:
             return await to_process.run_sync(work, cancellable=True, limiter=self._limiter)

@@ -19,7 +19,7 @@ class Gatherer:
     def __init__(self) -> None:
         self._by_scorer: dict[int, _Waiting] = {}
 
-    def score(self, scorer: Scorer, values: Floats) -> "asyncio.Future[Scores]":
+    def score(self, scorer: Scorer, values: Floats) -> asyncio.Future[Scores]:
         loop = asyncio.get_running_loop()
         if id(scorer) not in self._by_scorer:
             self._by_scorer[id(scorer)] = []

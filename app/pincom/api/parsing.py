@@ -5,7 +5,7 @@ A large body is parsed in another process, so this imports neither the server no
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import jiter
 from pydantic import ValidationError
@@ -14,8 +14,6 @@ from pincom.errors import InputError, LimitError
 from pincom.prediction.samples import Samples
 from pincom.schemas.options import PredictOptions
 from pincom.schemas.predictions import BY_NAME, IN_ORDER, PredictRequest
-
-T = TypeVar("T")
 
 _FAULTS_SHOWN = 3
 
@@ -50,7 +48,7 @@ def parse_samples(text: bytes, capacity: Capacity) -> tuple[Samples, PredictOpti
     return parse_json(text, convert)
 
 
-def parse_json(text: bytes, convert: Callable[[Any], T]) -> T:
+def parse_json[T](text: bytes, convert: Callable[[Any], T]) -> T:
     if not text:
         raise InputError("The body is empty. Send JSON, as /docs shows.", "empty_body")
     try:

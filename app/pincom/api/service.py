@@ -1,7 +1,7 @@
 """What the routes of one server process share, and the parameters that hand it to them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Path, Request
@@ -19,8 +19,6 @@ from pincom.registry.catalog import Registry
 from pincom.registry.keys import Caller
 from pincom.schemas.server import KeyScope
 from pincom.settings import MIB, Settings
-
-T = TypeVar("T")
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
@@ -44,7 +42,7 @@ class Service:
     async def model(self, reference: str) -> LoadedModel:
         return self.models.peek(reference) or await to_thread.run_sync(self.models.load, reference)
 
-    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def in_thread[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """Heavy work has threads of its own, so that it cannot starve the other routes."""
         return await to_thread.run_sync(work, *arguments, limiter=self._scoring)
 
@@ -54,13 +52,13 @@ class Service:
         rows = min(self.settings.max_request_rows, spelt_out)
         return Capacity(model.version.name, len(model.example), rows)
 
-    async def parse(self, work: Callable[[], T], json_bytes: int) -> T:
+    async def parse[T](self, work: Callable[[], T], json_bytes: int) -> T:
         """A parser holds the GIL until it is done, so a thread is not enough for a large body."""
         if json_bytes < _INLINE_BYTES:
             return work()
         return await (self.in_thread(work) if json_bytes < _THREAD_BYTES else self.apart.run(work))
 
-    async def answer(
+    async def answer[T](
         self,
         model: LoadedModel,
         rows: int,

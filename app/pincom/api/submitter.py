@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from pydantic import BaseModel
@@ -24,8 +24,6 @@ from pincom.registry.versions import Version
 from pincom.schemas.jobs import JobKind, JobStatus
 from pincom.schemas.members import check_members
 from pincom.schemas.options import BatchOptions, LabelOptions
-
-Options = TypeVar("Options", bound=BaseModel)
 
 
 @dataclass
@@ -100,7 +98,7 @@ class Submitter:
         return job
 
 
-def _options_of(form: BaseModel, shape: type[Options]) -> Options:
+def _options_of[Options: BaseModel](form: BaseModel, shape: type[Options]) -> Options:
     """Without the open files, so that they can go to another process."""
     return shape.model_validate(
         form.model_dump(include=set(shape.model_fields), exclude_unset=True)

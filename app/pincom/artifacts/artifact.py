@@ -76,7 +76,7 @@ class Artifact:
     def recipe(self) -> FeatureRecipe:
         return FeatureRecipe.model_validate_json(self._part(_RECIPE).read_bytes())
 
-    def scorer(self) -> "Scorer":
+    def scorer(self) -> Scorer:
         """Mapped from disk, so that all processes that serve it share one copy."""
         file = self._part(_SCORER)
         scorer = _mapped_scorer(file, file.stat().st_ino, self.checksum)
@@ -137,7 +137,7 @@ class Artifact:
 
 
 @lru_cache(_SCORERS_KEPT)
-def _mapped_scorer(file: Path, _inode: int, _checksum: str) -> "Scorer":
+def _mapped_scorer(file: Path, _inode: int, _checksum: str) -> Scorer:
     """Kept for the next job or upload, unless the file was replaced meanwhile."""
     # Imported here, as numba is slow to load and most registry commands never score.
     from pincom.scoring.scorer import Scorer

@@ -17,7 +17,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class VersionContent:
-    scorer: "Scorer"
+    scorer: Scorer
     card: ModelCard
     options: dict[str, Any]
     """The training options, ready for JSON, with the seed."""

@@ -25,7 +25,7 @@ class Trials:
     weights: Floats
     groups: Ints
 
-    def where(self, kept: Bools) -> "Trials":
+    def where(self, kept: Bools) -> Trials:
         return Trials(*(array[kept] for array in vars(self).values()))
 
 
@@ -104,7 +104,7 @@ def error_correlation(trials: Trials, rows: Ints) -> float:
         return 0.0
     variance = max(float(by_row @ by_row / (row_sizes @ row_sizes)), 1e-12)
     measured = np.clip((by_group @ by_group - by_row @ by_row) / pairs / variance, 0, 1)
-    assumed = min(1.0, (sizes @ sizes / sizes.sum()) ** -0.5)
+    assumed = min(1.0, float(sizes @ sizes / sizes.sum()) ** -0.5)
     errors = weights @ ~trials.correct
     return float((errors * measured + 3 * assumed) / (errors + 3))
 

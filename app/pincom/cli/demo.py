@@ -32,7 +32,7 @@ def demo(port: int) -> None:
     run_server(settings, host="127.0.0.1", port=port)
 
 
-def _train_once(settings: "Settings") -> None:
+def _train_once(settings: Settings) -> None:
     from pincom.registry.catalog import Registry
     from pincom.training.demo import DEMO_MODEL, training_cells
 

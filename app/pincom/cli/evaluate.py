@@ -71,7 +71,7 @@ def evaluate(
     results.write_report(title, report, export, evaluation=evaluation)
 
 
-def _assess(model: str, files: "InputFiles", options: EvaluateOptions) -> tuple[str, Evaluation]:
+def _assess(model: str, files: InputFiles, options: EvaluateOptions) -> tuple[str, Evaluation]:
     with open_registry() as registry, progress_bar() as progress:
         version = registry.resolve(model)
         from pincom.prediction.assessing import assess_model
@@ -80,7 +80,7 @@ def _assess(model: str, files: "InputFiles", options: EvaluateOptions) -> tuple[
     return f"{version} on {files.name_of(files.table)}", evaluation
 
 
-def _cross_validate(files: "InputFiles", options: EvaluateOptions, name: str | None) -> Evaluation:
+def _cross_validate(files: InputFiles, options: EvaluateOptions, name: str | None) -> Evaluation:
     from pincom.cluster import connect
     from pincom.datasets.labelled import read_labelled
     from pincom.registry.catalog import Registry

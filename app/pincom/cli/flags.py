@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import click
 from pydantic import BaseModel, ValidationError
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from pincom.datasets.files import InputFiles
 
 Command = Callable[..., Any]
-Options = TypeVar("Options", bound=ReadOptions)
 
 _QUIET_SECONDS = 5.0
 
@@ -66,7 +65,7 @@ def flags_of(model: type[BaseModel], exclude: Collection[str] = ()) -> Callable[
 def _flag(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     flag = _flag_name(name)
     kind: Any = field.annotation
-    if get_origin(kind) in (Union, UnionType):
+    if isinstance(kind, UnionType):
         kind = next(option for option in get_args(kind) if option is not NoneType)
     # The defaults stay with the model, which then knows which fields were given.
     shown = "" if field.default in (None, []) or kind is bool else f"[default: {field.default}]"
@@ -97,9 +96,9 @@ def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
         raise click.UsageError("; ".join(problems) + ".") from error
 
 
-def input_files(
+def input_files[Options: ReadOptions](
     table: Path, options: Options, labels: Path | None = None, id_map: str | None = None
-) -> tuple["InputFiles", Options]:
+) -> tuple[InputFiles, Options]:
     """The files that the arguments name. An `id_map` that is no file is a column of the matrix."""
     from pincom.datasets.files import InputFiles
 

@@ -133,7 +133,7 @@ def delete(reference: str, yes: bool) -> None:
 
 
 def _compare(
-    registry: "Registry", reference: str, table: Path, id_map: str | None, options: BatchOptions
+    registry: Registry, reference: str, table: Path, id_map: str | None, options: BatchOptions
 ) -> Comparison:
     from pincom.prediction.comparison import compare_with_active
 

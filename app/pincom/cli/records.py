@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pincom.registry.catalog import Registry
 
 
-def open_registry() -> "Registry":
+def open_registry() -> Registry:
     from pincom.registry.catalog import Registry
     from pincom.settings import load_settings
 

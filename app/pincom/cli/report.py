@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import TypeVar
 
 import click
 from pydantic import BaseModel, ValidationError
@@ -14,8 +13,6 @@ from pincom.errors import InputError
 from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.method_study import MethodStudy
 from pincom.schemas.options import BatchOptions
-
-Result = TypeVar("Result", bound=BaseModel)
 
 _FILE = click.Path(path_type=Path)
 
@@ -70,7 +67,7 @@ def report(
     results.write(render_report(str(version), evaluation, study, overlaps, export), output)
 
 
-def _read(path: Path | None, kind: type[Result], command: str) -> Result | None:
+def _read[Result: BaseModel](path: Path | None, kind: type[Result], command: str) -> Result | None:
     try:
         return kind.model_validate_json(path.read_bytes()) if path else None
     except ValidationError as error:

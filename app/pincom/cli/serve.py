@@ -40,7 +40,7 @@ def serve(host: str, port: int, workers: int, jobs: bool) -> None:
 
 
 def run_server(
-    settings: "Settings",
+    settings: Settings,
     host: str = "127.0.0.1",
     port: int = 8000,
     workers: int = 1,
@@ -77,7 +77,7 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(settings: "Settings", listener: socket.socket) -> None:
+def _announce(settings: Settings, listener: socket.socket) -> None:
     import logging
 
     from pincom.logs import fields
@@ -95,7 +95,7 @@ def _announce(settings: "Settings", listener: socket.socket) -> None:
 
 
 def _run_uvicorn(
-    settings: "Settings", bell: "Bell | None", listener: socket.socket, workers: int
+    settings: Settings, bell: Bell | None, listener: socket.socket, workers: int
 ) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
@@ -127,7 +127,7 @@ def _run_uvicorn(
         Multiprocess(config, sockets=[listener]).run()
 
 
-def _application(settings: "Settings", bell: "Bell | None") -> "ASGIApp":
+def _application(settings: Settings, bell: Bell | None) -> ASGIApp:
     """Runs in each server process."""
     from pincom.api.app import create_app
     from pincom.logs import configure_logging

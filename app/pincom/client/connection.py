@@ -1,7 +1,7 @@
 """HTTP requests whose failures are raised as the errors that the server meant."""
 
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -10,8 +10,6 @@ from pydantic import BaseModel, ValidationError
 from pincom import errors
 from pincom.errors import InputError, PincomError, UnavailableError
 from pincom.schemas.server import ErrorBody
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 _KINDS: dict[int, type[PincomError]] = {
     401: errors.AuthenticationError,
@@ -36,7 +34,9 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def ask(self, shape: type[Shape], method: str, path: str, **request: Any) -> Shape:
+    def ask[Shape: BaseModel](
+        self, shape: type[Shape], method: str, path: str, **request: Any
+    ) -> Shape:
         return shape.model_validate_json(self.send(method, path, **request).content)
 
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:

@@ -59,7 +59,7 @@ def label_file(labels: Any, folder: Path) -> Path:
     return folder / "labels"
 
 
-def labels_by_id(labels: Any, ids: "pd.Series[str]") -> Any:
+def labels_by_id(labels: Any, ids: pd.Series[str]) -> Any:
     """Refuse pandas' row numbers as ids: they count from 0, and the server's from 1."""
     one_column = isinstance(labels, pd.Series | pd.DataFrame) and labels.size == len(labels)
     if not one_column or labels.index.name is not None or labels.index.dtype.kind not in "iu":
@@ -130,5 +130,5 @@ def _write_frame(frame: pd.DataFrame, file: Path) -> Path:
     return file
 
 
-def _merely_counts(index: "pd.Index[Any]") -> bool:
+def _merely_counts(index: pd.Index[Any]) -> bool:
     return index.name is None and isinstance(index, pd.RangeIndex)

@@ -41,7 +41,7 @@ class InputFiles:
     names: Mapping[Path, str] = field(default_factory=dict)
 
     @classmethod
-    def uploaded(cls, names: Mapping[str, str], locate: Callable[[str], Path]) -> "InputFiles":
+    def uploaded(cls, names: Mapping[str, str], locate: Callable[[str], Path]) -> InputFiles:
         """The files of a form. `names` holds the owner's name for each field that was sent."""
         paths = {field: locate(field) for field in names}
         called = {paths[field]: name for field, name in names.items()}
@@ -80,7 +80,7 @@ def library_reading(kind: str) -> Iterator[None]:
     """Turn whatever another library's parser raises on a broken file into a refusal."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(
@@ -92,7 +92,8 @@ def library_reading(kind: str) -> Iterator[None]:
 def missing_h5_package() -> UnavailableError:
     """The refusal of an HDF5 file where the `h5ad` extra is not installed."""
     return UnavailableError(
-        'Reading h5ad or .h5 needs anndata. Install it with: pip install "anndata>=0.12"',
+        "Reading h5ad or .h5 needs the `h5ad` extra, which needs Python 3.14. In pincom's folder, "
+        "run: uv tool install -p 3.14 -c pins.txt '.[h5ad]'",
         "missing_package",
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from pincom.scoring.align import list_some, repeated
 
 Side = Literal["rows", "columns"]
 # A dense array or a SciPy sparse matrix. SciPy is imported only by the formats that need it.
-Values: TypeAlias = Any
+type Values = Any
 
 _BLOCK_VALUES = 2**21
 _BLOCK_ROWS = 16_384
@@ -30,19 +30,19 @@ class Axis:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, positions: Sequence[int] | Ints) -> "Axis":
+    def take(self, positions: Sequence[int] | Ints) -> Axis:
         """The entries at some positions."""
         return Axis(
             [self.ids[at] for at in positions],
             {name: [cells[at] for at in positions] for name, cells in self.annotations.items()},
         )
 
-    def between(self, start: int, stop: int) -> "Axis":
+    def between(self, start: int, stop: int) -> Axis:
         """The entries from `start` up to `stop`."""
         annotations = {name: cells[start:stop] for name, cells in self.annotations.items()}
         return Axis(self.ids[start:stop], annotations)
 
-    def annotated(self, annotations: dict[str, list[str]]) -> "Axis":
+    def annotated(self, annotations: dict[str, list[str]]) -> Axis:
         """With more annotations, which replace those of the same name in any letter case."""
         replaced = {name.casefold() for name in annotations}
         kept = {n: cells for n, cells in self.annotations.items() if n.casefold() not in replaced}
@@ -58,7 +58,7 @@ class Matrix:
     columns: Axis
     share_read: float = 1.0
 
-    def transposed(self) -> "Matrix":
+    def transposed(self) -> Matrix:
         """With rows and columns exchanged."""
         return Matrix(by_rows(self.values.T), self.columns, self.rows)
 
@@ -100,7 +100,7 @@ class Source:
 
         return cls(format, matrix.columns, blocks, notes, whole=matrix)
 
-    def holding(self, matrix: Matrix) -> "Source":
+    def holding(self, matrix: Matrix) -> Source:
         """The same file, after its matrix was read and changed."""
         return Source.of(self.format, matrix, self.notes)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pincom.arrays import Floats
+from pincom.arrays import Floats, as_frame
 from pincom.datasets.cells import is_number
 from pincom.errors import LimitError
 from pincom.schemas.options import OutputFormat
@@ -51,11 +51,11 @@ def write_table(blocks: Iterable[Block], path: Path, format: OutputFormat) -> No
     writers[format](iter(blocks), path)
 
 
-def to_frame(blocks: Iterable[Block]) -> "pd.DataFrame":
+def to_frame(blocks: Iterable[Block]) -> pd.DataFrame:
     """Join one or more blocks into a DataFrame."""
     import pandas as pd
 
-    return pd.concat([pd.DataFrame(block) for block in blocks], ignore_index=True)
+    return pd.concat(map(as_frame, blocks), ignore_index=True)
 
 
 def spreadsheet_text(text: str) -> str:

@@ -7,7 +7,6 @@ once more, and each part is scored by curves fitted on the others.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -36,8 +35,6 @@ from pincom.scoring.panel import Opinions, Panel, temper
 from pincom.scoring.regime import LIKELY, Regime
 from pincom.scoring.scores import Scores
 from pincom.threads import in_threads
-
-Fit = TypeVar("Fit")
 
 # A class of at most this many independent rows is called only on its own evidence.
 TINY_CLASS = 5
@@ -81,7 +78,7 @@ def consult_unlabelled(
 def fit_combination(probabilities: Floats, truth: Ints) -> Combination:
     """PIN curves from held-out probabilities of shape (members, classes, predictions)."""
     correct = probabilities.argmax(axis=1) == truth
-    pins = Curves.of(map(precision_index, probabilities.max(axis=1), correct))
+    pins = Curves.of(map(precision_index, probabilities.max(axis=1), correct, strict=True))
     return Combination(pins, np.argsort(-correct.sum(axis=1), kind="stable"))
 
 
@@ -149,7 +146,7 @@ class Calibrator:
         tails = measure_tails(trials.where(passes), correlation)
         return Calibrated(regimes[_NO_PART], held_out, tails)
 
-    def _without_each_part(self, fit: Callable[[int], Fit]) -> dict[int, Fit]:
+    def _without_each_part[Fit](self, fit: Callable[[int], Fit]) -> dict[int, Fit]:
         """By the part that the fit leaves out; `_NO_PART` is the fit on all rows."""
         parts = (*self._parts, _NO_PART)
         return dict(zip(parts, in_threads(fit, parts, self._threads), strict=True))

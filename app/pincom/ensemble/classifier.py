@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pincom.arrays import Floats
+from pincom.arrays import Floats, as_frame
 from pincom.ensemble.assembly import train
 from pincom.ensemble.conditions import fitting_conditions, local_threads
 from pincom.ensemble.labels import encode_groups, encode_labels
@@ -183,7 +183,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities[own] = np.maximum(scores.confidence, probabilities.max(axis=1) + 1e-6)
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
-    def predict_table(self, X: Any, precision: float = 0.9, **options: Any) -> "pd.DataFrame":
+    def predict_table(self, X: Any, precision: float = 0.9, **options: Any) -> pd.DataFrame:
         """The command line's table of calls, with `summary` and `warnings` in its `attrs`.
 
         `options` are those of `CallOptions`, such as `per_class` and `accepted_only`.
@@ -194,7 +194,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.predict_scores(X)
         calls, tally = decide(self.scorer_, scores, asked), Tally(self.scorer_, asked)
         tally.add(calls)
-        table = pd.DataFrame(calls.columns(), X.index if isinstance(X, pd.DataFrame) else None)
+        table = as_frame(calls.columns())
+        table = table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
         if not isinstance(self.classes_[0], str):
             as_given = dict(zip(self.scorer_.classes, self.classes_.tolist(), strict=True))
             for name in table.filter(regex=r"^(predicted_class|class_.*|runner_up_\d+)$"):

@@ -27,7 +27,8 @@ def choose_normaliser(asked: Normalisation, sample: Floats, columns: Ints) -> No
     values = sample[:, columns]
     present = values[~np.isnan(values)]
     method = _suited_method(values, present) if asked == "auto" else asked
-    size, shares = 1.0, np.empty(0)
+    size = 1.0
+    shares: Floats = np.empty(0)
     if method in ("cpm", "log2") and (present < 0).any():
         raise InputError(
             f"Normalisation {method!r} needs values that are not negative, and the lowest is "
@@ -36,7 +37,7 @@ def choose_normaliser(asked: Normalisation, sample: Floats, columns: Ints) -> No
         )
     if method == "cpm":
         means = np.nan_to_num(column_means(values))
-        shares = means / max(means.sum(), 1e-300)
+        shares = means / max(float(means.sum()), 1e-300)
         size = float(np.clip(np.median(np.nansum(values, axis=1)), 1, 1e6))
     elif method == "asinh":
         size = float(np.median(np.abs(present[present != 0])))

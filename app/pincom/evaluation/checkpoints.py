@@ -26,7 +26,7 @@ class Checkpoints:
         try:
             with (self._folder / f"{step}.npz").open("rb") as file:
                 return dict(np.load(file))
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+        except FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile:
             return None
 
     def save(self, step: str, arrays: Arrays) -> None:

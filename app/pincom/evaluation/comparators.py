@@ -22,7 +22,7 @@ class Ranked(NamedTuple):
     predicted: Ints
     scores: Floats
 
-    def where(self, kept: Bools) -> "Ranked":
+    def where(self, kept: Bools) -> Ranked:
         return Ranked(self.predicted[kept], self.scores[kept])
 
 

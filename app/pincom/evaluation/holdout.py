@@ -49,7 +49,7 @@ class Fitted:
     def confusion(self, x: Rows, y: Ints) -> Ints:
         return confusion_counts(y, self.outputs(x).argmax(axis=0), self.n_classes)[:-1, :-1]
 
-    def for_its_own_rows(self) -> "Fitted":
+    def for_its_own_rows(self) -> Fitted:
         """As in Cho's tables, a training row is not its own nearest neighbour."""
         kernel = self.member.kernel
         if not isinstance(kernel, Neighbours) or len(kernel.labels) < 2:

@@ -44,7 +44,7 @@ class Predictions(HeldOut):
         return rounds
 
     def comparators(self) -> dict[str, Ranked]:
-        ranked = map(Ranked, self.comparator_classes, self.comparator_scores)
+        ranked = map(Ranked, self.comparator_classes, self.comparator_scores, strict=True)
         return dict(zip(COMPARATORS, ranked, strict=True))
 
     def parts(self) -> Ints:
@@ -57,7 +57,7 @@ def by_pin(scores: Scores) -> list[Ranked]:
     classes = np.vstack((scores.predicted, scores.member_classes))
     classes[:, scores.guard >= Guard.TOO_MANY_MISSING] = NO_CLASS
     pins = np.where(classes == NO_CLASS, 0.0, np.vstack((scores.max_pin, scores.member_pins)))
-    return list(map(Ranked, classes, pins))
+    return list(map(Ranked, classes, pins, strict=True))
 
 
 def held_out_from_state(state: Any) -> HeldOut:

@@ -11,7 +11,7 @@ from pincom.learners.task import Task
 from pincom.scoring.kernels.linear import Linear, Quadratic
 
 _LEAST_SHRINKAGE = 0.01
-LOGISTIC_C, LOGISTIC_TOLERANCE = 0.1, 1e-6
+LOGISTIC_PENALTY, LOGISTIC_TOLERANCE = 10.0, 1e-6
 BAYES_SMOOTHING = 0.01
 
 
@@ -51,7 +51,9 @@ def fit_logistic(task: Task) -> Linear:
     if task.n_classes == 1:
         return fit_concept_vectors(task)
     span = RowSpan(task.x)
-    model = LogisticRegression(C=LOGISTIC_C, max_iter=1000, tol=LOGISTIC_TOLERANCE)
+    model = LogisticRegression(
+        alpha=LOGISTIC_PENALTY, solver="lbfgs", max_iter=1000, tol=LOGISTIC_TOLERANCE
+    )
     model.fit(span.coordinates, task.y)
     weights, bias = model.coef_.T, model.intercept_
     if task.n_classes == 2:

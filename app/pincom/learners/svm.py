@@ -63,7 +63,7 @@ class _Machine:
 
     def decisions(self, similarity: Floats) -> Floats:
         """Of shape (rows, pairs), from the rows' similarity to the support vectors."""
-        slices = map(slice, self.class_starts[:-1], self.class_starts[1:])
+        slices = map(slice, self.class_starts[:-1], self.class_starts[1:], strict=True)
         sums = np.stack([similarity[:, own] @ self.coefficients[own] for own in slices], axis=1)
         first, second = np.triu_indices(len(self.classes), 1)
         return np.asarray(sums[:, first, second - 1] + sums[:, second, first] + self.intercepts)
@@ -104,7 +104,8 @@ class _Problem:
             decisions[held] = seen[self._first] * 1.0 - seen[self._second]
             if seen.sum() > 1:
                 machine = self.fit(similarity, fit, cost)
-                decisions[np.ix_(held, seen[self._first] & seen[self._second])] = machine.decisions(
+                pairs = np.flatnonzero(seen[self._first] & seen[self._second])
+                decisions[held[:, None], pairs] = machine.decisions(
                     entries(similarity, held, machine.support)
                 )
         return decisions

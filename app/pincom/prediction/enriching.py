@@ -1,10 +1,12 @@
 """Test a file of predictions against gene sets, without the genes that the model learnt from."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from pincom.datasets.cells import cell_text
 from pincom.datasets.files import InputFiles, leading_bytes, library_reading
 from pincom.datasets.gene_sets import read_gene_sets
 from pincom.datasets.id_maps import translate
@@ -124,11 +126,9 @@ def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
 def _columns(path: Path) -> dict[str, list[str]]:
     if not leading_bytes(path).startswith(b'{"'):
         return read_sheet(path).columns
-    import pandas as pd
-
     with library_reading("JSON Lines"):
-        frame = pd.read_json(path, lines=True, dtype=False, convert_dates=False)
-    return {str(n): ["" if pd.isna(cell) else str(cell) for cell in frame[n]] for n in frame}
+        rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        return {name: [cell_text(row.get(name)) for row in rows] for name in rows[0]}
 
 
 def _training_ids(

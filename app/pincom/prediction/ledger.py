@@ -25,7 +25,7 @@ _NAMED = 10
 class Ledger:
     """Give each block to `admit`, score what that returns, and give the scores to `decide`."""
 
-    def __init__(self, predictor: "Predictor", options: PredictOptions) -> None:
+    def __init__(self, predictor: Predictor, options: PredictOptions) -> None:
         self.predictor = predictor
         self.notes: list[str] = []
         self._scorer = scorer = predictor.scorer

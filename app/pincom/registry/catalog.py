@@ -171,6 +171,6 @@ class Registry:
 def _local_user() -> str:
     try:
         return f"user:{getpass.getuser()}"
-    except (KeyError, OSError):
+    except KeyError, OSError:
         # A container may run under a number that has no name.
         return f"user:{os.getuid()}"

@@ -74,7 +74,7 @@ class Chart(Figure):
         return self.svg()
 
 
-def chart(draw: Callable[Arguments, Chart]) -> Callable[Arguments, Chart]:
+def chart[**Arguments](draw: Callable[Arguments, Chart]) -> Callable[Arguments, Chart]:
     """Draw in the report's style."""
 
     @wraps(draw)

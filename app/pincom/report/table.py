@@ -27,7 +27,9 @@ class Table:
         return [format_ != TEXT for format_ in self.columns.values()]
 
     def cells(self, most: int | None = None) -> list[list[str]]:
-        return [list(map(_cell, row, self.columns.values())) for row in self.rows[:most]]
+        return [
+            list(map(_cell, row, self.columns.values(), strict=True)) for row in self.rows[:most]
+        ]
 
     def text(self) -> str:
         lines = [list(map(printable, self.columns))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import numba
 import numpy as np
@@ -11,8 +11,6 @@ from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 from pincom.arrays import Bools, Floats, Ints
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _readable(dtype: Any, dimensions: int) -> Any:
@@ -38,7 +36,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_mode
 _STEP_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at import, from numba's cache where it can, so that no caller waits later."""
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(
@@ -74,7 +72,7 @@ def _skip_the_compiler_when_cached(compiled: Any) -> None:
     cache.load_overload = load
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function that only kernels call. It is compiled into them, and may make no array.
 
     Without numba's runtime its array arguments cost no reference counting.
@@ -82,7 +80,7 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(**_STEP_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that may make arrays. Called with a constant size, it is compiled for that size.
 
     That is how one loop serves a block of rows, across which it vectorises, and a single row.
@@ -90,7 +88,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
 
 
-def summing(function: Function) -> Function:
+def summing[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that may reorder its sums, so that they vectorise.
 
     It is for sums along one row. Their order then follows from their length, and not the batch.

@@ -45,7 +45,7 @@ class Rows:
         return cls(part.data, part.indices.astype(np.int32, copy=False), spans, width)
 
     @classmethod
-    def join(cls, parts: "list[Rows]") -> Self:
+    def join(cls, parts: list[Rows]) -> Self:
         offsets = np.cumsum([0, *(len(part.values) for part in parts[:-1])])
         return cls(
             np.concatenate([part.values for part in parts]),
@@ -57,7 +57,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.spans)
 
-    def __getitem__(self, places: Ints | slice) -> "Rows":
+    def __getitem__(self, places: Ints | slice) -> Rows:
         return Rows(self.values, self.columns, np.ascontiguousarray(self.spans[places]), self.width)
 
     def dense(self) -> Floats:

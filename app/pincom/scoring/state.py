@@ -7,11 +7,9 @@ changes to both. Field names, and the class names inside a union, are the file f
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
-
-Stored = TypeVar("Stored")
 
 _KIND = "kind_of_record"
 # Field metadata for what is attached at run time and never stored.
@@ -29,7 +27,7 @@ def to_state(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def from_state(kind: type[Stored], state: Any) -> Stored:
+def from_state[Stored](kind: type[Stored], state: Any) -> Stored:
     return cast(Stored, _build(kind, state))
 
 
@@ -38,7 +36,7 @@ def _build(hint: Any, state: Any) -> Any:
         return np.asarray(state)  # a plain view: numba is slow to recognise np.memmap
     if type(state) not in (dict, list):
         return state
-    if get_origin(hint) in (Union, UnionType):
+    if isinstance(hint, UnionType):
         options = [option for option in get_args(hint) if option is not NoneType]
         if len(options) > 1:
             options = [option for option in options if option.__name__ == state[_KIND]]

@@ -95,7 +95,7 @@ class ValueProfile:
         facts = _facts(_judged(values), self.mean_squares, self.negative_shares)
         return [self._is_other(_RowFacts(*row), any_depth) for row in facts.tolist()]
 
-    def _is_other(self, row: "_RowFacts", any_depth: bool) -> bool:
+    def _is_other(self, row: _RowFacts, any_depth: bool) -> bool:
         centred = row.usual_negative_share > _CENTRED
         # Centred data holds flat rows as a matter of course, so small values prove less there.
         floor = self.least_magnitude / (10 if centred else _MAGNITUDE_MARGIN)

@@ -61,7 +61,7 @@ class TaskProcess:
     def receive(self, timeout: float) -> Step | Ending | None:
         try:
             return self._pipe.recv() if self._pipe.poll(timeout) else None
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.kill()
             return Died()
 

@@ -189,7 +189,7 @@ def test_without_anndata_the_error_gives_the_install_line(tmp_path, monkeypatch)
     path = cells_file(tmp_path / "a.h5ad", COUNTS)
     monkeypatch.setitem(sys.modules, "anndata", None)
     monkeypatch.delitem(sys.modules, "pincom.datasets.formats.h5ad", raising=False)
-    with pytest.raises(UnavailableError, match="pip install"):
+    with pytest.raises(UnavailableError, match="uv tool install"):
         read(path)
 
 

@@ -25,7 +25,7 @@ _LEAST_BATCH_ROWS = 256
 _STAND_INS = {"f": "0.5", "i": "1", "u": "1"}
 
 
-def column_texts(column: "pd.Series[Any] | pd.Index[Any]") -> list[str]:
+def column_texts(column: pd.Series[Any] | pd.Index[Any]) -> list[str]:
     """A column as text, with whole numbers written as such and nothing for a missing value."""
     if pd.api.types.infer_dtype(column, skipna=False) == "string" and not column.hasnans:
         return list(map(str.strip, column.tolist()))
@@ -76,7 +76,7 @@ def read_parquet(path: Path, request: Request) -> Source:
     return _source("Parquet", next(parts(SAMPLE_ROWS)).iloc[:SAMPLE_ROWS], parts, height, request)
 
 
-def _range_of_ids(description: dict[str, Any], height: int) -> "pd.Index[int] | None":
+def _range_of_ids(description: dict[str, Any], height: int) -> pd.Index[int] | None:
     """pandas stores evenly spaced ids as their ends alone, and Arrow drops those from a batch."""
     for index in description.get("index_columns", ()):
         if isinstance(index, dict):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -57,12 +57,12 @@ def read_h5ad(file: Any, request: Request) -> Source:
     with _reading():
         if _is_old(file):
             return read_anndata(anndata.read_h5ad(file.filename), request)
-        var = anndata.io.read_elem(file["var"])
+        var = _table(file["var"])
         stored = {"X": file.get("X"), **file.get("layers", {})}
         layers = {name: (_on_disk(item), var) for name, item in stored.items() if item is not None}
         if isinstance(file.get("raw"), h5py.Group) and "X" in file["raw"]:
-            layers["raw"] = (_on_disk(file["raw/X"]), anndata.io.read_elem(file["raw/var"]))
-        return _source(anndata.io.read_elem(file["obs"]), layers, request)
+            layers["raw"] = (_on_disk(file["raw/X"]), _table(file["raw/var"]))
+        return _source(_table(file["obs"]), layers, request)
 
 
 def copy_with_columns(
@@ -81,7 +81,7 @@ def copy_with_columns(
         h5py.File(destination, "r+") as file,
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
-        obs = anndata.io.read_elem(file["obs"])
+        obs = _table(file["obs"])
         if calls.pop("id").tolist() != _axis(obs, id_column).ids:
             raise InputError(
                 "The rows that were classified are not the cells in `obs`, as they were turned "
@@ -102,6 +102,10 @@ def _reading() -> Iterator[None]:
         # anndata remarks at length on how older releases of itself laid files out.
         warnings.simplefilter("ignore")
         yield
+
+
+def _table(group: Any) -> pd.DataFrame:
+    return cast(pd.DataFrame, anndata.io.read_elem(group))
 
 
 def _is_old(file: Any) -> bool:
@@ -166,7 +170,7 @@ def _over(values: Any, rows: Axis, columns: Axis) -> Source:
     return Source("AnnData", columns, blocks, at_once=at_once if fits else None)
 
 
-def _is_measured(column: "pd.Series[Any]") -> bool:
+def _is_measured(column: pd.Series[Any]) -> bool:
     """Whether a column holds too many fractions to be classes or groups."""
     fractions = column[column % 1 > 0] if column.dtype.kind == "f" else column[:0]
     return fractions.nunique() > MOST_CLASSES

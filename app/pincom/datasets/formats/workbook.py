@@ -96,7 +96,7 @@ def _typed(rows: Sequence[_Row], grid: Grid) -> tuple[Floats, list[str]] | None:
     cells = np.array([row for _, row in rows], dtype=object)
     texts = list(map(_text, cells[:, grid.text_positions].flat))
     numbers = cells.take(grid.roles.number_at, axis=1)
-    others = np.frompyfunc(type, 1, 1)(numbers) != float  # noqa: E721
+    others = np.asarray(np.frompyfunc(type, 1, 1)(numbers) != float)  # noqa: E721
     parsed = parse_numbers(list(map(_text, numbers[others])), grid.decimal, grid.missing)
     if isinstance(parsed, int) or others.all(axis=1).any() or not grid.ordinary(texts):
         return None

@@ -27,7 +27,7 @@ class Chunk(NamedTuple):
     data: bytes
     share_read: float
 
-    def lines(self) -> Iterator["Line"]:
+    def lines(self) -> Iterator[Line]:
         """Its lines as text, without their ends."""
         return map(Line._make, enumerate(self.data.decode().split("\n")[:-1], self.line))
 
