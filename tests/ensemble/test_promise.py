@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.audit.sets import splits
+from benchmarks.audit.sets import read, splits
 from pincom import PINComClassifier
 from tests.blobs import blobs, quick
 
@@ -191,3 +191,27 @@ def test_on_real_data(shared, name, asked, least_recall):
     precision, share = delivered(model, split.test.values, split.test.labels, asked)
     assert precision >= asked
     assert precision * share >= least_recall
+
+
+def test_no_row_is_accepted_above_the_stated_precision_whatever_it_lacks():
+    new, lucky = blobs(400, 40, 2, separation=0.2, seed=100)[0], 0
+    rng = np.random.default_rng(0)
+    new[rng.random(new.shape) < rng.uniform(0, 0.5, (400, 1))] = np.nan
+    for seed in range(6):
+        model = quick().fit(*blobs(80, 40, 2, separation=0.2, seed=seed))
+        card, (whole, *masked) = model.card_, model.scorer_.regimes
+        lucky += max(one.levels.curves[2].y[-1] for one in masked) > whole.levels.curves[2].y[-1]
+        assert model.predict_table(new).precision_level.max() <= card.reachable_precision
+        within = model.predict_table(new, per_class=True).groupby("predicted_class")
+        stated = [one.reachable_precision for one in card.classes]
+        assert (within.precision_level.max() <= stated).all()
+    assert lucky
+
+
+def test_blank_genes_do_not_raise_what_a_real_model_promises(shared):
+    table = read(shared / "studies" / "breast_er_vdx.csv.gz")
+    model, values = table.fit(), table.values.copy()
+    values[:, :8] = np.nan
+    assert model.card_.reachable_precision < 0.9
+    assert not model.predict_table(values, 0.9).accepted.any()
+    assert model.predict_table(values, 0.85).accepted.mean() > 0.5

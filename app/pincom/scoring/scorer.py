@@ -111,14 +111,17 @@ class Scorer:
         placed, regimes, guard = self.coverage.place(rows)
         opinions = self._opinions(placed)
         numbers: set[int] = set(regimes.tolist()) or {0}
-        if len(numbers) == 1:
-            return self.regimes[numbers.pop()].judge(self.combination, opinions, guard)
+        if numbers == {0}:
+            return self.regimes[0].judge(self.combination, opinions, guard)
         places = {number: np.flatnonzero(regimes == number) for number in numbers}
         parts = [
             self.regimes[number].judge(self.combination, opinions.take(own), guard[own])
             for number, own in places.items()
         ]
-        return Scores.join(parts).take(np.argsort(np.concatenate(list(places.values()))))
+        scores = Scores.join(parts).take(np.argsort(np.concatenate(list(places.values()))))
+        # Hidden values can look better than whole rows by luck, which is no evidence for more.
+        stated = self.regimes[0].levels(np.ones(len(rows)), scores.predicted)
+        return replace(scores, levels=np.minimum(scores.levels, stated))
 
 
 def _run_length(values: Any, threads: int) -> int:
