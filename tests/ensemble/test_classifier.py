@@ -80,6 +80,22 @@ def test_a_frame_is_matched_by_name_and_sparse_rows_score_as_dense_ones():
     assert from_sparse == pytest.approx(model.predict_proba(frame))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("source", ["array", "frame", "renamed frame"])
+@pytest.mark.parametrize("names", [list("abcdefgh"), list(range(7100, 7108))], ids=["text", "ids"])
+def test_columns_are_found_by_name_however_the_features_were_named(source, names):
+    x, y = blobs()
+    frame = pd.DataFrame(x, columns=names)
+    given = {"array": x, "frame": frame, "renamed frame": frame.add_prefix("probe_")}[source]
+    model = quick().fit(given, y, feature_names=None if source == "frame" else names)
+    expected = model.predict_proba(given)
+    assert (model.predict_proba(frame.iloc[:, ::-1]) == expected).all()
+    assert list(frame.columns) == names
+    for other in (frame.add_suffix("_at"), frame.iloc[:, [0, *range(8)]]):
+        with pytest.raises(InputError, match=f"has not for '{names[0]}'"):
+            model.predict(other)
+
+
 @pytest.mark.parametrize("labels", [["a", "b"], ["a", "a", "b"], ["a", "b", "c", "c", "c"]])
 def test_the_smallest_tables_train_with_every_member_and_promise_nothing(labels):
     x = blobs(len(labels))[0]

@@ -20,6 +20,7 @@ from pincom.ensemble.preparing import prepare, rows_with_values
 from pincom.errors import InputError
 from pincom.progress import Progress
 from pincom.schemas.method import CallOptions, MethodOptions, Normalisation, Preset, UnlabelledUse
+from pincom.scoring.align import list_some, repeated
 from pincom.scoring.calls import decide
 from pincom.scoring.kernels.foreign import Foreign
 from pincom.scoring.scores import Scores
@@ -150,7 +151,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         matrix = self._validated(X, reset=True)
         classes, labels = encode_labels(y, rows_with_values(matrix))
         options = self._options(None, self.random_state)
-        features = self._features(feature_names)
+        features = self._features(_column_names(X) if feature_names is None else feature_names)
         given = encode_groups(groups, len(labels))
         with fitting_conditions():
             threads = local_threads(self.n_jobs)
@@ -240,16 +241,29 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _in_training_order(self, X: Any) -> Any:
-        """Match a DataFrame's columns by name, when it has them all."""
-        names = getattr(self, "feature_names_in_", None)
-        if names is None or not hasattr(X, "columns") or not set(names) <= set(X.columns):
+        """Match a DataFrame's columns by name, wherever the frame and the model both have names."""
+        names, features = _column_names(X), self.scorer_.features
+        fitted = getattr(self, "feature_names_in_", None)
+        if names is None or (fitted is None and features == _unnamed(len(features))):
             return X
-        return X[list(names)]
+        place, twice = {name: at for at, name in enumerate(names)}, set(repeated(names))
+        for wanted in (features, features if fitted is None else fitted):
+            if all(name in place and name not in twice for name in wanted):
+                ordered = X[[X.columns[place[name]] for name in wanted]]
+                # scikit-learn checks the names that it saw in fitting, and warns of any others.
+                ordered.columns = range(len(features)) if fitted is None else fitted
+                return ordered
+        lacking = [name for name in features if name not in place or name in twice]
+        raise InputError(
+            f"The DataFrame must have one column for each feature of the model, and has not for "
+            f"{list_some(lacking)}. Name the columns as in training, with NaN where a feature was "
+            "not measured, or pass an array in the model's order.",
+            "missing_features",
+        )
 
-    def _features(self, given: Sequence[str] | None) -> list[str]:
+    def _features(self, names: Sequence[str] | None) -> list[str]:
         width = self.n_features_in_
-        names = getattr(self, "feature_names_in_", None) if given is None else given
-        features = [f"x{j}" for j in range(width)] if names is None else [str(n) for n in names]
+        features = list(map(str, _unnamed(width) if names is None else names))
         if len(set(features)) != width or len(features) != width:
             raise InputError(
                 f"{width} columns need as many different names, and have {len(set(features))}. "
@@ -271,3 +285,13 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except ValidationError as error:
             problems = (f"{item['loc'][0]}: {item['msg']}" for item in error.errors())
             raise InputError("; ".join(problems) + ".", "bad_option") from None
+
+
+def _unnamed(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width))
+
+
+def _column_names(X: Any) -> list[str] | None:
+    """Numbers such as Entrez ids are names too, but for pandas' own 0, 1, 2 and so on."""
+    columns = list(getattr(X, "columns", ()))
+    return None if columns == list(range(len(columns))) else list(map(str, columns))
