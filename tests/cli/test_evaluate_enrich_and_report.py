@@ -1,13 +1,17 @@
 import io
 import json
+import os
 import re
+from functools import partial
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from pincom.cli import main
+from pincom.cli.results import exported
 from tests.blobs import blobs
 
 QUICK = ["--members", "lda,cb", "--folds", "3", "--repeats", "1"]
@@ -116,18 +120,66 @@ def test_enrichment_finds_the_model_and_leaves_out_its_training_genes(run):
     assert (best.fdr < 1e-4).all()
 
 
-def test_enrichment_says_when_no_model_tells_it_the_training_genes(run, folder):
-    result = run("enrich", "calls.csv", "--gene-sets", "sets.gmt", home="nowhere")
+def test_enrichment_without_the_model_of_the_predictions_must_be_asked_for(run, folder):
+    command = ("enrich", "calls.csv", "--gene-sets", "sets.gmt")
+    assert "--no-model" in run(*command, home="nowhere", ok=False).stderr
+    result = run(*command, "--no-model", home="nowhere")
     assert "NO training genes were left out" in result.stderr
     assert set(table(result).background) == {150}
     assert not (folder / "nowhere").exists()
 
 
-@pytest.mark.parametrize("ending", ["tsv", "jsonl", "xlsx", "parquet", "csv.gz"])
+@pytest.mark.parametrize(
+    "ending", ["tsv", "json", "jsonl", "xlsx", "parquet", "csv.gz", "json.gz", "jsonl.gz"]
+)
 def test_enrichment_reads_each_format_of_predictions(run, ending):
     run("predict", "genes", "genes.csv", "--precision", 0.8, "-o", f"calls.{ending}")
     other, plain = (run("enrich", f"calls.{e}", "--gene-sets", "sets.gmt") for e in (ending, "csv"))
     assert other.stdout == plain.stdout
+
+
+def test_enrichment_reads_an_annotated_h5ad(run, folder):
+    values = pd.concat([KNOWN, NEW]).drop(columns="label")
+    anndata.AnnData(values).write_h5ad(folder / "genes.h5ad")
+    run("predict", "genes", "genes.h5ad", "--precision", 0.8, "-o", "calls.h5ad")
+    other, plain = (run("enrich", f"calls.{e}", "--gene-sets", "sets.gmt") for e in ("h5ad", "csv"))
+    assert other.stdout == plain.stdout
+
+
+def test_enrichment_says_why_it_cannot_read_a_gzipped_workbook(run):
+    run("predict", "genes", "genes.csv", "-o", "calls.xlsx.gz")
+    refusal = run("enrich", "calls.xlsx.gz", "--gene-sets", "sets.gmt", ok=False)
+    assert "Decompress it first" in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "read"),
+    [
+        ("csv.gz", pd.read_csv),
+        ("tsv", pd.read_table),
+        ("jsonl", partial(pd.read_json, lines=True, precise_float=True)),
+        ("xlsx", partial(pd.read_excel, sheet_name="enrichment", engine="calamine")),
+        ("parquet", pd.read_parquet),
+    ],
+)
+def test_enrichment_writes_what_the_ending_names_with_its_smallest_p_values(
+    run, folder, ending, read
+):
+    command = ("enrich", "calls.csv", "--gene-sets", "sets.gmt")
+    run(*command, "-o", f"found.{ending}")
+    plain, found = table(run(*command)), read(folder / f"found.{ending}")
+    assert list(found.columns) == list(plain.columns)
+    assert plain.p_value.min() < 1e-8
+    np.testing.assert_allclose(found.p_value, plain.p_value, rtol=1e-6)
+
+
+def test_enrichment_reads_gene_sets_from_a_pipe(run, folder):
+    reader, writer = os.pipe()
+    os.write(writer, (folder / "sets.gmt").read_bytes())
+    os.close(writer)
+    piped = run("enrich", "calls.csv", "--gene-sets", f"/dev/fd/{reader}")
+    os.close(reader)
+    assert piped.stdout == run("enrich", "calls.csv", "--gene-sets", "sets.gmt").stdout
 
 
 def test_enrichment_takes_a_gaf_and_an_id_map(run, folder):
@@ -144,14 +196,35 @@ def test_enrichment_takes_a_gaf_and_an_id_map(run, folder):
 
 
 def test_the_report_takes_in_a_comparison_an_enrichment_and_other_rows(run, folder):
-    run("compare", "genes.csv", "--members", "knn_3,cb", "--runs", 2, "-o", "methods.json")
-    run("enrich", "calls.csv", "--gene-sets", "sets.gmt", "-o", "sets.json")
-    added = ["--comparison", "methods.json", "--enrichment", "sets.json", "--unlabelled", "all.csv"]
+    run(
+        "compare",
+        "genes.csv",
+        "--members",
+        "knn_3,cb",
+        "--runs",
+        2,
+        "--hierarchy",
+        "sets.gmt",
+        "-o",
+        "methods.json",
+    )
+    run("enrich", "calls.csv", "--gene-sets", "sets.gmt", "-o", "sets.json.gz")
+    added = [
+        "--comparison",
+        "methods.json",
+        "--enrichment",
+        "sets.json.gz",
+        "--unlabelled",
+        "all.csv",
+    ]
     run("report", "genes", "-o", "report.html", "--export", "parts", *added)
     page = (folder / "report.html").read_text(encoding="utf-8")
     for words in ("Learning curves", "Does combining help?", "ribosome set", "150 unlabelled rows"):
         assert words in page
     assert (folder / "parts" / "learning_curves.svg").exists()
+    run("evaluate", "cohorts.csv", "--model", "twin", "--export", "parts")
+    checked = exported(folder / "parts", "evaluation", "study", "enrichment")
+    assert set((folder / "parts").iterdir()) == set(checked)
 
 
 def test_a_comparison_prints_its_tables_and_answers(run):
@@ -172,6 +245,17 @@ def test_a_comparison_prints_its_tables_and_answers(run):
         ("evaluate new.csv --members lda --leave-cohort-out", "two or more groups"),
         ("evaluate new.csv -o new.csv", "would overwrite it"),
         ("evaluate new.csv --report missing/report.html", "no folder"),
+        ("evaluate new.csv -o out.csv", "--export FOLDER"),
+        ("evaluate new.csv --report out.pdf", "End the name in .html"),
+        ("evaluate new.csv -o same.txt --report same.txt", "would overwrite it"),
+        ("evaluate new.csv --allow-other-scale", "add --model"),
+        ("evaluate cohorts.csv --export .", "would overwrite it"),
+        ("evaluate new.csv --export home/versions/figures", "belongs to the registry"),
+        ("evaluate new.csv --export new.csv/figures", "Not a directory"),
+        ("compare new.csv -o out.html", "--report FILE"),
+        ("enrich calls.csv --gene-sets sets.gmt --json -o out.csv", "json was asked for"),
+        ("enrich calls.csv --gene-sets sets.gmt --model genes --no-model", "Give one"),
+        ("report genes -o out.pdf", "End the name in .html"),
         ("compare new.csv --train-percent 75", "multiple of 10"),
         ("enrich new.csv --gene-sets sets.gmt", "that `pincom predict` wrote"),
         ("enrich calls.csv --gene-sets missing.gmt", "no file"),

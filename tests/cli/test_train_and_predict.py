@@ -70,6 +70,9 @@ def test_with_no_call_accepted_the_header_is_still_written(run, folder):
     [
         ("a.TSV", b"id\t"),
         ("a.jsonl", b'{"id"'),
+        ("a.json", b'[\n{"id"'),
+        ("a.txt", b"id,"),
+        ("a.2027", b"id,"),
         ("a.xlsx", b"PK"),
         ("a.parquet", b"PAR1"),
         ("a.csv.gz", b"id,"),

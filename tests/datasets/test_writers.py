@@ -63,6 +63,18 @@ def test_json_lines_and_parquet_hold_null_for_what_is_empty(tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "table"), pd.DataFrame(rows))
 
 
+@given(st.lists(st.lists(st.text(max_size=3), max_size=2), min_size=1, max_size=4))
+def test_json_is_one_array_wherever_the_blocks_end(tmp_path_factory, ids):
+    path = tmp_path_factory.getbasetemp() / "array"
+    write_table([{"id": block} for block in ids], path, "json")
+    assert json.loads(path.read_text()) == [{"id": one} for block in ids for one in block]
+
+
+def test_text_that_a_cell_cannot_hold_is_refused_and_not_cut(tmp_path):
+    with refused("too_large", "32,767"):
+        write_table([{"genes": ["G" * 32_768]}], tmp_path / "out", "xlsx")
+
+
 @given(st.lists(st.floats(0, 1) | st.floats(-1e9, 1e9), min_size=1, max_size=3))
 def test_a_written_share_is_close_and_never_higher(tmp_path_factory, shares):
     path = tmp_path_factory.getbasetemp() / "shares"

@@ -10,6 +10,7 @@ import pincom.prediction.query
 from pincom.datasets import matrix
 from pincom.datasets.files import InputFiles
 from pincom.datasets.text import lines
+from pincom.outputs import writing
 from pincom.prediction.batch import predict_file
 from pincom.prediction.frames import predict_frame
 from pincom.prediction.predictor import Predictor
@@ -193,8 +194,8 @@ def test_a_fault_in_the_last_block_leaves_no_result_and_spares_an_older_one(
 ):
     table = write(tmp_path, cells(300)[0].to_csv() + last_row, "query.csv")
     older = write(tmp_path, "older", "calls.csv")
-    with refused(code):
-        predict_file(predictor(), InputFiles(table), BatchOptions(), older)
+    with refused(code), writing(older) as file:
+        predict_file(predictor(), InputFiles(table), BatchOptions(), file)
     assert (older.read_text(), len(list(tmp_path.iterdir()))) == ("older", 2)
 
 

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import click
 
+from pincom import outputs
+from pincom.cli.guards import check_outputs
 from pincom.cli.records import open_registry
+from pincom.cli.results import check_not_on_terminal
 
 
 @click.command()
@@ -13,6 +16,12 @@ def backup(file: Path) -> None:
     """Write all versions, history, keys and feedback to one zip FILE."""
     from pincom.registry.backup import write_backup
 
-    with open_registry() as registry:
-        count = write_backup(registry, file)
+    check_outputs([file], [])
+    outputs.format_of(file, ["zip"])
+    if outputs.is_compressed(file):
+        raise click.UsageError(f"{file}: a backup cannot be gzipped. End the name in .zip.")
+    check_not_on_terminal(file, "zip")
+    # It holds training data, so only its owner may read it.
+    with open_registry() as registry, outputs.writing(file, private=True) as archive:
+        count = write_backup(registry, archive)
     click.echo(f"Backed up {count} version(s) to {file}.", err=True)

@@ -11,8 +11,10 @@ from pincom.cli.flags import (
     input_files,
     labels_option,
     progress_bar,
+    rereadable,
     table_argument,
 )
+from pincom.cli.guards import check_outputs
 from pincom.schemas.method_study import CompareOptions
 
 
@@ -50,10 +52,12 @@ def compare(
     from pincom.settings import load_settings
     from pincom.training.evaluating import compare_files
 
-    results.check_outputs([output, report], [table, labels, id_map, hierarchy])
+    exported = results.exported(export, "study")
+    check_outputs([output, report], [table, labels, id_map, hierarchy], exported)
+    format = results.result_format(output, as_json, report)
     files, options = input_files(table, options, labels, id_map)
     with connect(load_settings()), progress_bar() as progress:
-        study = compare_files(files, options, hierarchy, progress)
+        study = compare_files(files, options, hierarchy and rereadable(hierarchy, {}), progress)
     results.show_notes(study.notes)
-    results.write_result(study, lambda: describe_study(study), as_json, output)
+    results.write_result(study, lambda: describe_study(study), format, output)
     results.write_report(files.name_of(files.table), report, export, study=study)

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pincom import outputs
 from pincom.cli.flags import explaining_a_slow_start, progress_bar
+from pincom.cli.guards import tidy_when_stopped
 from pincom.errors import NotFoundError
 from pincom.schemas.options import TrainOptions
 
@@ -61,8 +63,9 @@ def _instructions(home: Path, port: int) -> str:
     request, table = folder / "cell.json", folder / "cells.csv"
     values = dict(zip(cells.features, cells.values[0].tolist(), strict=True))
     sample = {"id": cells.ids[0], "values": values}
-    request.write_text(json.dumps({"samples": [sample], "precision": 0.9}))
-    table.write_bytes(held_out_csv())
+    with tidy_when_stopped([request, table]):
+        outputs.write(request, json.dumps({"samples": [sample], "precision": 0.9}))
+        outputs.write(table, held_out_csv())
     address = f"http://127.0.0.1:{port}"
     model = f"{address}/v1/models/{DEMO_MODEL}"
     json_type = "Content-Type: application/json"

@@ -14,6 +14,7 @@ from pincom.cli.flags import (
     progress_bar,
     table_argument,
 )
+from pincom.cli.guards import check_outputs
 from pincom.cli.records import open_registry
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.models import check_name
@@ -58,7 +59,10 @@ def evaluate(
         raise click.UsageError("--save-as stores a double cross-validation: leave out --model.")
     if save_as:
         check_name(save_as)
-    results.check_outputs([output, report], [table, labels, id_map])
+    if options.allow_other_scale and not model:
+        raise click.UsageError("--allow-other-scale applies to a trained model: add --model.")
+    check_outputs([output, report], [table, labels, id_map], results.exported(export, "evaluation"))
+    format = results.result_format(output, as_json, report)
     files, options = input_files(table, options, labels, id_map)
     if model:
         title, evaluation = _assess(model, files, options)
@@ -67,7 +71,7 @@ def evaluate(
     from pincom.report.text import describe_evaluation
 
     results.show_notes(evaluation.notes)
-    results.write_result(evaluation, lambda: describe_evaluation(evaluation), as_json, output)
+    results.write_result(evaluation, lambda: describe_evaluation(evaluation), format, output)
     results.write_report(title, report, export, evaluation=evaluation)
 
 

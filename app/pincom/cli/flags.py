@@ -3,7 +3,6 @@
 import functools
 import shutil
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -16,7 +15,10 @@ import click
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from pincom import outputs
+from pincom.cli.guards import tidy_when_stopped
 from pincom.progress import Progress
+from pincom.schemas.method import CallOptions
 from pincom.schemas.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -86,7 +88,7 @@ def _flag_name(name: object) -> str:
 
 def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
     try:
-        return model(**given)
+        options = model(**given)
     except ValidationError as error:
         problems = [
             "".join(f"{_flag_name(name)}: " for name in one["loc"][:1])
@@ -94,6 +96,18 @@ def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
             for one in error.errors()
         ]
         raise click.UsageError("; ".join(problems) + ".") from error
+    if isinstance(options, CallOptions) and options.uses_cutoff and "precision" in given:
+        raise click.UsageError(
+            "--min-pin, --min-pic and --recall accept calls in place of --precision, which would "
+            "not be kept. Give one or the other."
+        )
+    return options
+
+
+def refuse_flags(names: Collection[str], why: str) -> None:
+    """Refuse the flags of these fields, which would change nothing."""
+    if names:
+        raise click.UsageError(f"{', '.join(map(_flag_name, sorted(names)))} {why}")
 
 
 def input_files[Options: ReadOptions](
@@ -102,30 +116,43 @@ def input_files[Options: ReadOptions](
     """The files that the arguments name. An `id_map` that is no file is a column of the matrix."""
     from pincom.datasets.files import InputFiles
 
-    if id_map is not None and not Path(id_map).exists():
+    if id_map is not None and (Path(id_map).is_dir() or not Path(id_map).exists()):
+        if options.id_map_column not in (None, id_map):
+            raise click.UsageError(
+                f"--id-map-column picks a column of the --id-map file, and there is no file "
+                f"{id_map!r}. Check the path."
+            )
         options, id_map = options.model_copy(update={"id_map_column": id_map}), None
     names: dict[Path, str] = {}
-
-    def rereadable(path: Path) -> Path:
-        if path == Path("-") or path.is_fifo():
-            copy = scratch_folder() / "input"
-            with click.open_file(path, "rb") as stream, copy.open("wb") as file:
-                shutil.copyfileobj(stream, file)
-            names[copy] = "standard input" if path == Path("-") else str(path)
-            return copy
-        return path
-
     return InputFiles(
-        rereadable(table),
-        labels and rereadable(labels),
-        rereadable(Path(id_map)) if id_map else None,
+        rereadable(table, names),
+        labels and rereadable(labels, names),
+        rereadable(Path(id_map), names) if id_map else None,
         names,
     ), options
 
 
-def scratch_folder() -> Path:
-    """A temporary folder that lasts until the command ends."""
-    return Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
+def rereadable(path: Path, names: dict[Path, str]) -> Path:
+    """The file itself or, for a pipe, a copy that lasts until the command ends.
+
+    `names` learns what to call the copy.
+    """
+    if path != Path("-") and not path.is_fifo():
+        return path
+    name = "standard input" if path == Path("-") else str(path)
+    if name in names.values():
+        raise click.UsageError(f"Two inputs come from {name}. Give one of them as a file.")
+    context = click.get_current_context()
+    context.with_resource(tidy_when_stopped())
+    copy = context.with_resource(outputs.temporary_folder()) / "input"
+    with (
+        click.open_file(path, "rb") as stream,
+        outputs.explained(f"a copy of {name}", copy.parents[1]),
+        copy.open("wb") as file,
+    ):
+        shutil.copyfileobj(stream, file)
+    names[copy] = name
+    return copy
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar
+from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar, refuse_flags
 from pincom.cli.records import columns, minute, open_registry
 from pincom.cli.results import json_option
 from pincom.schemas.checks import Comparison
@@ -84,6 +84,9 @@ def promote(
     options: BatchOptions,
 ) -> None:
     """Make a version active: by default the newest. Running servers follow by themselves."""
+    if table is None:
+        given = options.model_fields_set | ({"id_map"} if id_map else set())
+        refuse_flags(given, "can apply only to --dry-run TABLE. Nothing was promoted.")
     reference = reference if version is None else f"{reference}@{version}"
     with open_registry() as registry:
         if table is None:

@@ -1,13 +1,13 @@
 """`pincom report`."""
 
-import sys
 from pathlib import Path
 
 import click
 from pydantic import BaseModel, ValidationError
 
 from pincom.cli import results
-from pincom.cli.flags import input_files
+from pincom.cli.flags import input_files, rereadable
+from pincom.cli.guards import check_outputs
 from pincom.cli.records import open_registry
 from pincom.errors import InputError
 from pincom.schemas.enrichment import Enrichment
@@ -46,9 +46,10 @@ def report(
     """Write a model's figures and tables as one HTML file that opens offline."""
     if precision is not None and not precision > 0:  # NaN passes click's range
         raise click.UsageError("--precision must be above 0 and at most 1.")
-    if output == Path("-") and sys.stdout.isatty():
-        raise click.UsageError("Name a file for the report, as in -o report.html.")
-    results.check_outputs([output], [comparison, enrichment, unlabelled])
+    kinds = ["evaluation"] + ["study"] * bool(comparison) + ["enrichment"] * bool(enrichment)
+    check_outputs([output], [comparison, enrichment, unlabelled], results.exported(export, *kinds))
+    results.check_page(output)
+    results.check_not_on_terminal(output, "html")
     study = _read(comparison, MethodStudy, "compare")
     overlaps = _read(enrichment, Enrichment, "enrich")
     with open_registry() as registry:
@@ -68,10 +69,18 @@ def report(
 
 
 def _read[Result: BaseModel](path: Path | None, kind: type[Result], command: str) -> Result | None:
+    if path is None:
+        return None
+    from pincom.datasets.files import InputFiles, open_bytes
+
+    names: dict[Path, str] = {}
+    file = rereadable(path, names)
+    with InputFiles(file, names=names).reading(file), open_bytes(file) as stream:
+        content = b"".join(iter(lambda: stream.read(2**20), b""))
     try:
-        return kind.model_validate_json(path.read_bytes()) if path else None
+        return kind.model_validate_json(content)
     except ValidationError as error:
         raise InputError(
-            f"{path} is not a result of `pincom {command} --json`. Run that with -o {path}.",
+            f"{path} is not a result of `pincom {command} --json`. Give the file that it writes.",
             "not_a_result",
         ) from error

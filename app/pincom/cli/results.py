@@ -1,21 +1,23 @@
 """What the commands that write results share: their flags, and checks before a long run."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 from pydantic import BaseModel
 
+from pincom import outputs
 from pincom.errors import InputError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write everything, as JSON.")
 output_option = click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
+    type=click.Path(path_type=Path, dir_okay=False, readable=False, allow_dash=True),
     default="-",
-    help="Write the result here.  [default: standard output]",
+    help="Write here, in the format that the ending names.  [default: standard output]",
 )
 report_option = click.option(
     "--report",
@@ -28,35 +30,50 @@ export_option = click.option(
     help="Also write each figure as SVG and each table as CSV into this folder.",
 )
 
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Refuse now what would lose an input, or lose the result after the work is done."""
-    taken = {_identity(Path(path)) for path in inputs if path}
-    for output in outputs:
-        if output is None or output == Path("-"):
-            continue
-        if _identity(output) in taken:
-            raise InputError(
-                f"{output} is named twice, so the result would overwrite it. Name another file."
-            )
-        if not output.parent.is_dir():
-            raise InputError(
-                f"There is no folder {output.parent}. Create it, or name another file."
-            )
-        taken.add(_identity(output))
+# What --export may write for each kind of result, known here so that it is checked before the work.
+_EXPORTED = {
+    "evaluation": "asked_and_delivered.svg asked_and_delivered.csv recall_precision.svg "
+    "recall_precision_by_pic.svg recall_precision_by_class.svg reachable_precision.svg "
+    "confusion.svg confusion.csv pin_against_max_p.svg contributions.svg contributions.csv "
+    "features.svg features.csv unlabelled.svg unlabelled.csv unlabelled_pincom.csv "
+    "recall_at_precision.csv recall_by_pic.csv curves.csv classes.csv cohorts.csv",
+    "study": "learning_curves.svg learning_curves.csv methods.csv times.csv class_sizes.csv "
+    + " ".join(f"question_{number}.csv" for number in range(1, 6)),
+    "enrichment": "enrichment.svg enrichment.csv enrichment_best.csv",
+}
 
 
-def _identity(path: Path) -> object:
-    """The same for every name of one file: a link, or another letter case on a Mac."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else path.resolve()
+def exported(folder: Path | None, *kinds: str) -> list[Path]:
+    """The files that --export may write for these kinds of result."""
+    return [folder / name for kind in kinds for name in _EXPORTED[kind].split()] if folder else []
 
 
-def write_result(
-    result: BaseModel, as_text: Callable[[], str], as_json: bool, output: Path
-) -> None:
-    """As JSON if that was asked for, by the flag or by the file's ending."""
-    as_json = as_json or output.suffix.lower() == ".json"
-    write(result.model_dump_json() if as_json else as_text(), output)
+def result_format(
+    output: Path, as_json: bool, report: Path | None, offered: Sequence[str] = ("txt", "json")
+) -> str:
+    """The format of `output`. The ending of `report` is checked too."""
+    if report is not None:
+        check_page(report)
+    hint = "--report FILE writes HTML, and --export FOLDER each table as CSV."
+    # .txt promises no format, so it may hold JSON.
+    if output.name.lower().removesuffix(".gz").endswith(".txt"):
+        return "json" if as_json else offered[0]
+    return outputs.format_of(output, offered, "json" if as_json else None, hint)
+
+
+def check_page(path: Path) -> None:
+    hint = "A browser prints it as PDF, and --export FOLDER writes SVG and CSV."
+    outputs.format_of(path, ["html"], hint=hint)
+
+
+def check_not_on_terminal(output: Path, format: str) -> None:
+    unreadable = format in ("xlsx", "parquet", "h5ad", "zip", "html")
+    if unreadable and output == outputs.STANDARD_OUTPUT and sys.stdout.isatty():
+        raise InputError(f"A terminal cannot show {format}. Name a file, such as out.{format}.")
+
+
+def write_result(result: BaseModel, as_text: Callable[[], str], format: str, output: Path) -> None:
+    write(result.model_dump_json() if format == "json" else as_text(), output)
 
 
 def write_report(title: str, report: Path | None, export: Path | None, **parts: Any) -> None:
@@ -64,14 +81,13 @@ def write_report(title: str, report: Path | None, export: Path | None, **parts: 
     if report or export:
         from pincom.report.page import render_report
 
-        write(render_report(title, export=export, **parts), report)
+        page = render_report(title, export=export, **parts)
+        if report:
+            write(page, report)
 
 
-def write(text: str, output: Path | None) -> None:
-    if output is not None:
-        with click.open_file(output, "wb") as file:
-            file.write(text.removesuffix("\n").encode() + b"\n")
-            file.flush()
+def write(text: str, output: Path) -> None:
+    outputs.write(output, text.removesuffix("\n") + "\n")
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from pincom import outputs
 from pincom.client.connection import Connection
 from pincom.client.jobs import Jobs, job_path
 from pincom.client.uploads import existing, label_file, labelled_files, labels_by_id
@@ -130,7 +131,9 @@ class Client:
 
     def report(self, model: str, path: str | os.PathLike[str]) -> None:
         """Write the model's report, which is one HTML file."""
-        Path(path).write_bytes(self._connection.send("GET", f"{_model_path(model)}/report").content)
+        outputs.format_of(Path(path), ["html"])
+        page = self._connection.send("GET", f"{_model_path(model)}/report").content
+        outputs.write(Path(path), page)
 
     def promote(self, model: str) -> ModelSummary:
         """Make a version active. A bare name means its newest version."""

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pincom.arrays import Floats, as_frame
 from pincom.datasets.cells import is_number
 from pincom.errors import LimitError
+from pincom.outputs import temporary_folder
 from pincom.schemas.options import OutputFormat
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ Block = Mapping[str, Column]
 MEDIA_TYPES: dict[OutputFormat, str] = {
     "csv": "text/csv; charset=utf-8",
     "tsv": "text/tab-separated-values; charset=utf-8",
+    "json": "application/json",
     "jsonl": "application/jsonl",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "parquet": "application/vnd.apache.parquet",
@@ -39,13 +41,16 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _DIGIT_GROUPS = np.array([f"{number:04d}" for number in range(10_000)])
 
 
-def write_table(blocks: Iterable[Block], path: Path, format: OutputFormat) -> None:
-    """Write one or more blocks with the same columns, as CSV, TSV, JSON Lines, xlsx or Parquet."""
+def write_table(
+    blocks: Iterable[Block], path: Path, format: OutputFormat, title: str = "predictions"
+) -> None:
+    """Write one or more blocks with the same columns. `title` names a workbook's sheet."""
     writers: dict[str, Callable[[Iterator[Block], Path], None]] = {
-        "csv": lambda blocks, path: _write_delimited(blocks, path, ","),
-        "tsv": lambda blocks, path: _write_delimited(blocks, path, "\t"),
+        "csv": partial(_write_delimited, separator=","),
+        "tsv": partial(_write_delimited, separator="\t"),
+        "json": _write_json,
         "jsonl": _write_json_lines,
-        "xlsx": _write_workbook,
+        "xlsx": partial(_write_workbook, title=title),
         "parquet": _write_parquet,
     }
     writers[format](iter(blocks), path)
@@ -137,47 +142,67 @@ def _decimals(values: Floats, empty: str) -> list[str]:
     return listed
 
 
+def _write_json(blocks: Iterator[Block], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        objects = filter(None, (_json_objects(block, ",\n", "") for block in blocks))
+        file.write("[" + next(objects, "").removeprefix(","))
+        file.writelines(objects)
+        file.write("\n]\n")
+
+
 def _write_json_lines(blocks: Iterator[Block], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        for block in blocks:
-            columns = [_fields(column, _json_texts, "null") for column in block.values()]
-            first, *others = (f"{name}:" for name in _json_texts(list(block)))
-            # One line's pieces, with a gap after each key, repeated and then filled by column.
-            line = ["{" + first, "", *chain(*((f",{key}", "") for key in others)), "}\n"]
-            pieces = line * len(columns[0])
-            for at, cells in enumerate(columns):
-                pieces[2 * at + 1 :: len(line)] = cells
-            file.write("".join(pieces))
+        file.writelines(_json_objects(block, "", "\n") for block in blocks)
+
+
+def _json_objects(block: Block, before: str, after: str) -> str:
+    columns = [_fields(column, _json_texts, "null") for column in block.values()]
+    first, *others = (f"{name}:" for name in _json_texts(list(block)))
+    # One row's pieces, with a gap after each key, repeated and then filled by column.
+    row = [before + "{" + first, "", *chain(*((f",{key}", "") for key in others)), "}" + after]
+    pieces = row * len(columns[0])
+    for at, cells in enumerate(columns):
+        pieces[2 * at + 1 :: len(row)] = cells
+    return "".join(pieces)
 
 
 def _rows(block: Block) -> Iterator[tuple[Any, ...]]:
     return zip(*map(_listed, block.values()), strict=True)
 
 
-def _write_workbook(blocks: Iterator[Block], path: Path) -> None:
+def _write_workbook(blocks: Iterator[Block], path: Path, title: str) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    first = next(blocks)
-    with Workbook(str(path), {"constant_memory": True, "use_zip64": True}) as book:
-        sheet = book.add_worksheet("predictions")
+    # XlsxWriter does not remove its working files after a failure.
+    with temporary_folder(path) as folder:
+        book = Workbook(str(path), {"constant_memory": True, "use_zip64": True, "tmpdir": folder})
+        sheet = book.add_worksheet(title)
         # The text format keeps SEPT2 a gene even when its cell is edited later.
-        text = book.add_format({"num_format": "@"})
-        # Each type by its own method, as `write` would take "{=...}" for a formula.
-        by_kind = {"O": partial(sheet.write_string, cell_format=text), "b": sheet.write_boolean}
-        writers = [by_kind.get(_kind(column), sheet.write_number) for column in first.values()]
-        sheet.set_column(0, len(first) - 1, 16)
-        sheet.freeze_panes(1, 1)
-        for at, name in enumerate(first):
-            sheet.write_string(0, at, name, text)
-        for number, row in enumerate(chain.from_iterable(map(_rows, chain([first], blocks))), 1):
-            if number == _SHEET_ROWS:
+        _fill_sheet(sheet, book.add_format({"num_format": "@"}), blocks)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _fill_sheet(sheet: Any, text: Any, blocks: Iterator[Block]) -> None:
+    first = next(blocks)
+    # Each type by its own method, as `write` would take "{=...}" for a formula.
+    by_kind = {"O": partial(sheet.write_string, cell_format=text), "b": sheet.write_boolean}
+    writers = [by_kind.get(_kind(column), sheet.write_number) for column in first.values()]
+    sheet.set_column(0, len(first) - 1, 16)
+    sheet.freeze_panes(1, 1)
+    for at, name in enumerate(first):
+        sheet.write_string(0, at, name, text)
+    for number, row in enumerate(chain.from_iterable(map(_rows, chain([first], blocks))), 1):
+        for at, cell in enumerate(row):
+            # XlsxWriter tells only by a code that it cut or dropped a cell.
+            if cell is not None and (writers[at](number, at, cell) or number == _SHEET_ROWS):
                 raise LimitError(
-                    f"A worksheet holds {_SHEET_ROWS:,} rows, and the result has more. Write CSV "
-                    "or Parquet."
+                    f"A worksheet holds {_SHEET_ROWS:,} rows and a cell 32,767 characters, and "
+                    "the result has more. Write CSV or Parquet."
                 )
-            for at, cell in enumerate(row):
-                if cell is not None:
-                    writers[at](number, at, cell)
 
 
 def _write_parquet(blocks: Iterator[Block], path: Path) -> None:

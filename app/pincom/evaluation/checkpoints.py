@@ -1,6 +1,5 @@
 """Keep the finished steps of a long run on disk, so that the same run can resume."""
 
-import secrets
 import shutil
 import zipfile
 from importlib import metadata
@@ -10,6 +9,8 @@ from typing import Any
 import joblib
 import numpy as np
 from numpy.typing import NDArray
+
+from pincom.outputs import writing
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -31,9 +32,8 @@ class Checkpoints:
 
     def save(self, step: str, arrays: Arrays) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        partial = self._folder / f"partial-{secrets.token_hex(8)}.npz"
-        np.savez(partial, allow_pickle=False, **arrays)
-        partial.replace(self._folder / f"{step}.npz")
+        with writing(self._folder / f"{step}.npz") as path, path.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,6 +1,5 @@
 """Stream a file through a model, block by block, into a file of results."""
 
-import secrets
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -72,8 +71,9 @@ def predict_file(
     score_blocks: ScoreBlocks | None = None,
     observe: Callable[[CalledBlock], None] | None = None,
 ) -> BatchOutcome:
-    """Write the calls on `files.table` to `destination`, which appears only when complete.
+    """Write the calls on `files.table` to `destination`.
 
+    A refusal leaves part of a file, so give a path from `outputs.writing` or the store.
     `observe` sees every block, whatever `accepted_only` leaves of it.
     """
     ledger = Ledger(predictor, options)
@@ -90,15 +90,10 @@ def predict_file(
                 progress("Predicting", done, round(done / max(block.share_read, 1e-9)))
             yield block.columns(options.accepted_only)
 
-    partial = destination.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        if options.format == "h5ad":
-            _annotate_h5ad(results(), files, options, partial)
-        else:
-            write_table(results(), partial, options.format)
-        partial.replace(destination)
-    finally:
-        partial.unlink(missing_ok=True)
+    if options.format == "h5ad":
+        _annotate_h5ad(results(), files, options, destination)
+    else:
+        write_table(results(), destination, options.format)
     return BatchOutcome(ledger.summary(), ledger.warnings(), reasons)
 
 

@@ -1,13 +1,14 @@
 """Test a file of predictions against gene sets, without the genes that the model learnt from."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from pincom.datasets.cells import cell_text
-from pincom.datasets.files import InputFiles, leading_bytes, library_reading
+from pincom.datasets.files import InputFiles, is_zip, leading_bytes, library_reading, open_bytes
 from pincom.datasets.gene_sets import read_gene_sets
 from pincom.datasets.id_maps import translate
 from pincom.datasets.joins import MAPPED_ID
@@ -26,7 +27,12 @@ from pincom.scoring.align import list_some, match_names
 from pincom.scoring.state import from_state
 
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
+_NEEDED = ("id", "predicted_class", "accepted")
 _CHECKED_ROWS = 20
+_NONE_LEFT_OUT = (
+    "NO training genes were left out. If the file holds any, the p-values are too low: name the "
+    "model with --model."
+)
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,12 @@ def enrich_file(
     options: EnrichOptions,
     registry: Registry | None,
     model: str | None = None,
+    no_model: bool = False,
 ) -> Enrichment:
     """`files.table` is a result of `pincom predict`.
 
-    Without `model`, the registry is searched for the version that wrote it.
+    Without `model`, the registry is searched for the version that wrote it. With
+    `no_model`, no training genes are left out.
     """
     calls = _read_calls(files, options)
     with files.reading(gene_sets):
@@ -63,7 +71,7 @@ def enrich_file(
             f"({list_some(sets.aliases)}). Translate the ids with --id-map.",
             "no_common_ids",
         )
-    training, note = _training_ids(calls, registry, model)
+    training, note = (set(), _NONE_LEFT_OUT) if no_model else _training_ids(calls, registry, model)
     training |= {gene for id_, gene in zip(calls.ids, calls.genes, strict=True) if id_ in training}
     accepted: dict[str, set[str]] = {}
     for gene, name, passed in zip(calls.genes, calls.classes, calls.accepted, strict=True):
@@ -89,7 +97,7 @@ def enrich_file(
 def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
     with files.reading(files.table):
         columns = _columns(files.table)
-        names = [find_name(columns, name) for name in ("id", "predicted_class", "accepted")]
+        names = [find_name(columns, name) for name in _NEEDED]
         if None in names:
             raise InputError(
                 "Predictions need the columns id, predicted_class and accepted, and these are "
@@ -124,11 +132,35 @@ def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
 
 
 def _columns(path: Path) -> dict[str, list[str]]:
-    if not leading_bytes(path).startswith(b'{"'):
+    if path.is_dir() or is_zip(path):
         return read_sheet(path).columns
-    with library_reading("JSON Lines"):
-        rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        return {name: [cell_text(row.get(name)) for row in rows] for name in rows[0]}
+    with open_bytes(path) as stream:
+        start = stream.read(64)
+        if re.match(rb'\s*(\[\s*(\]\s*$|\{)|\{\s*")', start):
+            return _json_columns(start + b"".join(iter(lambda: stream.read(2**20), b"")))
+    if start[:4] != leading_bytes(path) and start.startswith((b"PK\3\4", b"PAR1", b"\x89HDF")):
+        raise InputError(
+            "A workbook, Parquet or h5ad cannot be read while gzipped. Decompress it first.",
+            "unknown_format",
+        )
+    columns = read_sheet(path).columns
+    # An annotated h5ad has the calls beside columns of its own, which may have the same names.
+    return columns | {
+        name.removeprefix("pincom_"): cells
+        for name, cells in columns.items()
+        if name.startswith("pincom_")
+    }
+
+
+def _json_columns(text: bytes) -> dict[str, list[str]]:
+    """Of an array of objects, or of one object a line."""
+    with library_reading("JSON"):
+        if text.lstrip().startswith(b"["):
+            rows = json.loads(text)
+        else:
+            rows = [json.loads(line) for line in text.splitlines() if line.strip()]
+        names = rows[0] if rows else _NEEDED
+        return {name: [cell_text(row.get(name)) for row in rows] for name in names}
 
 
 def _training_ids(
@@ -138,10 +170,15 @@ def _training_ids(
     if registry is not None:
         versions = [registry.resolve(model)] if model else _likely_sources(calls, registry)
     if registry is None or not versions:
-        return set(), (
-            "No model here has these members and classes, so NO training genes were left out. If "
-            "the file holds any, the p-values are too low: name the model with --model."
-        )
+        # Only a table that pincom wrote names members, and so surely has a model.
+        if calls.members:
+            raise InputError(
+                "No model here has the members and classes of these predictions, and its training "
+                "genes would make the p-values too low. Set PINCOM_HOME to the model's registry, "
+                "or pass --no-model if the file holds none of those genes.",
+                "unknown_source",
+            )
+        return set(), _NONE_LEFT_OUT
     data = {version: _training_data(registry, version) for version in versions}
     sources = versions
     if len(versions) > 1:

@@ -1,12 +1,14 @@
 """One HTML file with no script and no outside link, and its figures and tables as files."""
 
 import re
+from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 
+from pincom.outputs import explained, writing
 from pincom.report.sections import (
     Plate,
     Section,
@@ -58,10 +60,16 @@ def _data_url(text: str, media_type: str) -> str:
 
 
 def _export(sections: list[Section], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    texts = {}
     for part in (part for section in sections for part in section.parts):
         if isinstance(part, Plate):
-            (folder / f"{part.name}.svg").write_text(part.svg, encoding="utf-8")
+            texts[f"{part.name}.svg"] = part.svg
         table: Table | None = part.data if isinstance(part, Plate) else part
         if table is not None:
-            (folder / f"{table.name}.csv").write_text(table.csv(), encoding="utf-8")
+            texts[f"{table.name}.csv"] = table.csv()
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    # No file is replaced until all are written, so a failure cannot mix two runs' figures.
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            stack.enter_context(writing(folder / name)).write_bytes(text.encode())

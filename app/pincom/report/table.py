@@ -37,8 +37,9 @@ class Table:
         numbers = {at for at, numeric in enumerate(self.numeric) if numeric}
         return "\n  ".join((f"{self.title}:", *aligned(lines, numbers)))
 
-    def csv(self) -> str:
-        return "".join(",".join(map(_field, row)) + "\n" for row in (self.columns, *self.rows))
+    def csv(self, separator: str = ",") -> str:
+        rows = (self.columns, *self.rows)
+        return "".join(separator.join(map(_field, row)) + "\n" for row in rows)
 
 
 def _cell(value: Any, format_: str) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from pincom.schemas.method import CallOptions, MethodOptions
 
 Collapse = Literal["max-mean", "mean", "sum"]
-OutputFormat = Literal["csv", "tsv", "jsonl", "xlsx", "parquet", "h5ad"]
+OutputFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "h5ad"]
 
 
 def _split_at_commas(value: Any) -> Any:
