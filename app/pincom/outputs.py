@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import io
 import os
 import re
 import secrets
@@ -12,7 +13,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pincom.errors import InputError, UnavailableError
 
@@ -37,6 +38,30 @@ class OutputError(UnavailableError):
     """A file that cannot be written."""
 
     default_code = "cannot_write"
+
+
+class DeferredErrors(io.FileIO):
+    """A file that raises a failed write only as it is closed, for HDF5, which crashes on one."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error.with_traceback(None)
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self._failure else super().truncate(size)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._failure:
+            raise self._failure
 
 
 def format_of[Format: str](

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from python_calamine import CalamineWorkbook
 
 from pincom.cli import main
 from pincom.cli.results import exported
@@ -58,6 +59,14 @@ def run(folder):
 
 def table(result):
     return pd.read_csv(io.StringIO(result.stdout))
+
+
+def read_workbook(path):
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_name(
+        "enrichment", load_merged_cells=False
+    )
+    header, *rows = sheet.to_python()
+    return pd.DataFrame(rows, columns=header)
 
 
 def test_a_model_is_judged_by_the_calls_that_predict_makes(run):
@@ -158,7 +167,7 @@ def test_enrichment_says_why_it_cannot_read_a_gzipped_workbook(run):
         ("csv.gz", pd.read_csv),
         ("tsv", pd.read_table),
         ("jsonl", partial(pd.read_json, lines=True, precise_float=True)),
-        ("xlsx", partial(pd.read_excel, sheet_name="enrichment", engine="calamine")),
+        ("xlsx", read_workbook),
         ("parquet", pd.read_parquet),
     ],
 )

@@ -6,11 +6,12 @@ import stat
 import subprocess
 import sys
 
+import anndata
 import pytest
 from click.testing import CliRunner
 
 from pincom.cli import main
-from tests.datasets.inputs import as_anndata, cells
+from tests.datasets.inputs import cells
 from tests.harness.processes import PINCOM, clean_environment, with_mount
 
 QUICK = ["--members", "lda,cb", "--folds", "3", "--repeats", "1"]
@@ -23,7 +24,7 @@ def trained(tmp_path_factory):
     training.assign(label=labels).to_csv(folder / "train.csv")
     query = cells(1500, seed=1)[0]
     query.to_csv(folder / "in.csv")
-    as_anndata(query).write_h5ad(folder / "in.h5ad")
+    anndata.AnnData(query).write_h5ad(folder / "in.h5ad")
     for name in ("tmp", "out"):
         (folder / name).mkdir()
     runner = CliRunner(env={"PINCOM_HOME": str(folder / "models")})
@@ -94,6 +95,14 @@ def test_a_full_disk_spares_the_earlier_file(command, name):
     assert "Traceback" not in done.stderr
     assert done.stderr.splitlines()[-1].startswith("Error: Cannot write out/")
     assert done.stderr.endswith("Free some space, or write to another disk.\n")
+
+
+def test_a_disk_that_fills_while_an_h5ad_is_annotated_does_not_crash_hdf5(folder):
+    room = (folder / "in.h5ad").stat().st_size + 8192
+    script = '"$@" predict m in.h5ad -o out/a.h5ad; echo $? $(ls -A out)'
+    done = shell(script, with_mount(f"-t tmpfs -o size={room} none out"))
+    assert (done.stdout, "Traceback" in done.stderr) == ("1\n", False)
+    assert "Cannot write out/a.h5ad: No space left" in done.stderr
 
 
 @pytest.mark.parametrize("table", ["in.csv", "- < in.csv"])

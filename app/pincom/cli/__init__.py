@@ -62,9 +62,9 @@ def _refuse_repeats(ctx: click.Context, command: click.Command | None, args: lis
     collecting = [copy.copy(option) for option in options]
     for option in collecting:
         option.multiple = True
-    given = {}
+    twin, given = click.Command(None, params=[*collecting]), {}
     with suppress(click.UsageError):  # the command's own parsing reports it
-        given = click.Command(None, params=[*collecting]).make_parser(ctx).parse_args([*args])[0]
+        given = twin.make_parser(click.Context(twin)).parse_args([*args])[0]
     for option in options:
         if not option.multiple and len(set(given.get(option.name or "", ()))) > 1:
             flag = "/".join(option.opts + option.secondary_opts)

@@ -38,7 +38,7 @@ _EXPORTED = {
     "features.svg features.csv unlabelled.svg unlabelled.csv unlabelled_pincom.csv "
     "recall_at_precision.csv recall_by_pic.csv curves.csv classes.csv cohorts.csv",
     "study": "learning_curves.svg learning_curves.csv methods.csv times.csv class_sizes.csv "
-    + " ".join(f"question_{number}.csv" for number in range(1, 6)),
+    + " ".join(f"question_{number}.csv" for number in range(1, 7)),
     "enrichment": "enrichment.svg enrichment.csv enrichment_best.csv",
 }
 

@@ -28,6 +28,7 @@ from pincom.datasets.matrix import (
 )
 from pincom.datasets.roles import Request, find_name
 from pincom.errors import InputError
+from pincom.outputs import DeferredErrors
 from pincom.schemas.method import MOST_CLASSES
 from pincom.scoring.align import list_some
 
@@ -74,11 +75,13 @@ def copy_with_columns(
     if old:
         with _reading():
             data = anndata.read_h5ad(path)
-        data.write_h5ad(destination)
+        with DeferredErrors(destination, "w+") as stored, h5py.File(stored, "w") as file:
+            anndata.io.write_elem(file, "/", data)
     else:
         shutil.copyfile(path, destination)
     with (
-        h5py.File(destination, "r+") as file,
+        DeferredErrors(destination, "r+") as stored,
+        h5py.File(stored, "r+") as file,
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
         obs = _table(file["obs"])
