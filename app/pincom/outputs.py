@@ -180,14 +180,14 @@ def explained(path: Path | str, temporary: Path | None = None) -> Iterator[None]
     except BrokenPipeError:
         raise
     except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        about = str(error.filename or path)
+        if not (full or about == str(path) or ".partial" in about):
+            raise  # an input that is read meanwhile
         cause = os.strerror(error.errno) if error.errno else str(error)
-        remedy = "Name another file."
-        if temporary:
+        remedy = "Free some space, or write to another disk." if full else "Name another file."
+        if temporary and full:
             remedy = f"It passes through {temporary}: free space there, or set TMPDIR."
-        elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            remedy = "Free some space, or write to another disk."
-        elif _is_about_another_file(error, path):
-            raise
         name = "standard output" if path == STANDARD_OUTPUT else path
         raise OutputError(f"Cannot write {name}: {cause}. {remedy}") from error
 
@@ -236,10 +236,6 @@ def _locked(folder: Path, wait: bool = False) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _is_about_another_file(error: OSError, path: Path | str) -> bool:
-    return error.filename not in (None, str(path)) and ".partial" not in str(error.filename)
 
 
 def _compressed(file: Path) -> Path:

@@ -36,6 +36,14 @@ def test_form_fields_are_the_options_of_the_command_line(site):
     assert min(float(line["precision_level"]) for line in lines) >= 0.97
 
 
+def test_a_batch_can_be_one_json_array(site):
+    job = site.api.batch(5, format="json")
+    site.api.done(job)
+    download = site.api.get(f"/v1/jobs/{job}/result")
+    assert download.headers["content-type"] == "application/json"
+    assert [row["id"] for row in download.json()] == [f"cell{at}" for at in range(5)]
+
+
 def test_a_sweep_is_a_job_whose_result_is_json(site):
     job = site.api.submit("/v1/models/cells/sweeps", tables.table(5))
     assert b'"cell4"' in site.api.result(job)

@@ -62,10 +62,8 @@ def table(result):
 
 
 def read_workbook(path):
-    sheet = CalamineWorkbook.from_path(path).get_sheet_by_name(
-        "enrichment", load_merged_cells=False
-    )
-    header, *rows = sheet.to_python()
+    book = CalamineWorkbook.from_path(path)
+    header, *rows = book.get_sheet_by_name("enrichment", load_merged_cells=False).to_python()
     return pd.DataFrame(rows, columns=header)
 
 

@@ -12,9 +12,7 @@ from click.testing import CliRunner
 
 from pincom.cli import main
 from tests.datasets.inputs import cells
-from tests.harness.processes import PINCOM, clean_environment, with_mount
-
-QUICK = ["--members", "lda,cb", "--folds", "3", "--repeats", "1"]
+from tests.harness.processes import PINCOM, Program, clean_environment, wait_for, with_mount
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +26,7 @@ def trained(tmp_path_factory):
     for name in ("tmp", "out"):
         (folder / name).mkdir()
     runner = CliRunner(env={"PINCOM_HOME": str(folder / "models")})
-    arguments = ["train", str(folder / "train.csv"), "--name", "m", *QUICK]
+    arguments = ["train", str(folder / "train.csv"), "--name", "m", "--members", "lda,cb"]
     assert runner.invoke(main, arguments).exit_code == 0
     return folder
 
@@ -123,6 +121,16 @@ def test_a_signal_spares_the_earlier_file_and_leaves_no_other(folder, number, na
     done = shell(f'exec "$@" predict m - -o {name} < in.csv', program=signalled(number))
     assert (done.returncode, contents(folder)) == (-number, before)
     assert f"Stopped by {number.name}. Nothing was written to {name}." in done.stderr
+
+
+def test_sigterm_ends_a_long_training_and_removes_its_copy_of_the_input(folder):
+    script = 'exec "$@" evaluate - --paper-repeats -o a.json < train.csv'
+    command = ["bash", "-c", script, "-", *PINCOM]
+    with Program(command, clean_environment(TMPDIR="tmp"), log := folder / "log") as program:
+        wait_for(lambda: " of " in log.read_text(), "the first fold")
+        assert program.stop() == -signal.SIGTERM
+    assert "Nothing was written to a.json" in log.read_text()
+    assert not list((folder / "tmp").iterdir())
 
 
 def test_nohup_still_keeps_a_command_running(folder):

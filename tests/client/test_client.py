@@ -1,3 +1,4 @@
+import gzip
 import io
 import subprocess
 import sys
@@ -271,3 +272,10 @@ def test_the_client_loads_neither_the_server_nor_the_statistics():
     assert not loaded & {"fastapi", "sqlalchemy", "sklearn", "numba"}
     packages = {name.split(".")[1] for name in loaded if name.startswith("pincom.")}
     assert packages == {"client", "schemas", "errors"}
+
+
+def test_a_report_is_written_like_every_other_output(client, tmp_path):
+    client.report("cells", tmp_path / "report.html.gz")
+    assert b"<html" in gzip.decompress((tmp_path / "report.html.gz").read_bytes())
+    with pytest.raises(InputError, match=r"End the name in \.html"):
+        client.report("cells", tmp_path / "report.pdf")

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -10,7 +11,7 @@ from pincom.cli import results
 from pincom.cli.flags import flags_of, id_map_option, input_files, rereadable
 from pincom.cli.guards import check_outputs
 from pincom.schemas.enrichment import Enrichment, EnrichOptions
-from pincom.schemas.options import ReadOptions
+from pincom.schemas.options import OutputFormat, ReadOptions
 
 _FORMATS = ("csv", "tsv", "json", "jsonl", "xlsx", "parquet")
 
@@ -90,13 +91,13 @@ def _write(found: Enrichment, format: str, output: Path) -> None:
     from pincom.report.tables import overlaps
 
     table = overlaps(found)
-    if format == "xlsx" or format == "parquet":
+    if format in ("xlsx", "parquet"):
         columns = {
             name: np.array([row[at] for row in table.rows], None if table.numeric[at] else object)
             for at, name in enumerate(table.columns)
         }
         with outputs.writing(output) as file:
-            write_table([columns], file, format, table.name)
+            write_table([columns], file, cast(OutputFormat, format), table.name)
     elif format == "jsonl":
         outputs.write(output, "".join(f"{one.model_dump_json()}\n" for one in found.overlaps))
     else:
