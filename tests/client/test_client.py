@@ -277,5 +277,5 @@ def test_the_client_loads_neither_the_server_nor_the_statistics():
 def test_a_report_is_written_like_every_other_output(client, tmp_path):
     client.report("cells", tmp_path / "report.html.gz")
     assert b"<html" in gzip.decompress((tmp_path / "report.html.gz").read_bytes())
-    with pytest.raises(InputError, match=r"End the name in \.html"):
+    with pytest.raises(errors.InputError, match=r"End the name in \.html"):
         client.report("cells", tmp_path / "report.pdf")
