@@ -27,13 +27,6 @@ class _Commands(click.Group):
         command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name, None)
         return command if isinstance(command, click.Command) else None
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        name, command, rest = super().resolve_command(ctx, args)
-        _refuse_repeats(ctx, command, rest)
-        return name, command, rest
-
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -52,24 +45,6 @@ class _Commands(click.Group):
             raise click.ClickException(
                 "This machine ran out of memory. Use fewer rows or features, or a larger machine."
             ) from error
-
-
-def _refuse_repeats(ctx: click.Context, command: click.Command | None, args: list[str]) -> None:
-    """Of a flag that is given twice, click would keep the last value and drop the other."""
-    if isinstance(command, click.Group) and args:
-        return _refuse_repeats(ctx, command.get_command(ctx, args[0]), args[1:])
-    options = [one for one in command.params if isinstance(one, click.Option)] if command else []
-    collecting = [copy.copy(option) for option in options]
-    for option in collecting:
-        option.multiple = True
-    twin, given = click.Command(None, params=[*collecting]), {}
-    with suppress(click.UsageError):  # the command's own parsing reports it
-        given = twin.make_parser(click.Context(twin)).parse_args([*args])[0]
-    for option in options:
-        if not option.multiple and len(set(given.get(option.name or "", ()))) > 1:
-            flag = "/".join(option.opts + option.secondary_opts)
-            raise click.UsageError(f"{flag} is given twice, with different values. Give it once.")
-    return None
 
 
 def _modules() -> list[str]:

@@ -18,7 +18,6 @@ from pydantic.fields import FieldInfo
 from pincom import outputs
 from pincom.cli.guards import tidy_when_stopped
 from pincom.progress import Progress
-from pincom.schemas.method import CallOptions
 from pincom.schemas.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -88,7 +87,7 @@ def _flag_name(name: object) -> str:
 
 def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
     try:
-        options = model(**given)
+        return model(**given)
     except ValidationError as error:
         problems = [
             "".join(f"{_flag_name(name)}: " for name in one["loc"][:1])
@@ -96,12 +95,6 @@ def _validated(model: type[BaseModel], given: dict[str, Any]) -> BaseModel:
             for one in error.errors()
         ]
         raise click.UsageError("; ".join(problems) + ".") from error
-    if isinstance(options, CallOptions) and options.uses_cutoff and "precision" in given:
-        raise click.UsageError(
-            "--min-pin, --min-pic and --recall accept calls in place of --precision, which would "
-            "not be kept. Give one or the other."
-        )
-    return options
 
 
 def refuse_flags(names: Collection[str], why: str) -> None:
