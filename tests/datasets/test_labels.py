@@ -2,7 +2,7 @@ import pytest
 
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import read_gene_sets
-from pincom.datasets.labels import label_candidates, read_label_table
+from pincom.datasets.labels import class_names, label_candidates, read_label_table
 from tests.datasets.inputs import labelled, refused, write
 
 MATRIX = "gene,s1,s2,s3\nTP53,1,2,3\nALB,4,5,6\nSEPT2,7,8,9\nEGFR,1,1,2\n"
@@ -30,10 +30,69 @@ def test_labels_are_trimmed_and_otherwise_kept_as_written(tmp_path):
 
 
 @pytest.mark.parametrize("twin", ["b cell", "B  cell", "B_cell", "B-cell", "B cell."])
-def test_near_twins_are_named_and_not_merged(tmp_path, twin):
-    dataset = labelled(tmp_path, f"id,label,A\nx,B cell,1\ny,{twin},2\n")
-    assert dataset.labels == ["B cell", twin]
-    assert f"'B cell' (1) and {twin!r} (1)" in said(dataset)
+def test_other_spellings_join_the_commonest_and_are_named(tmp_path, twin):
+    table = f"id,label,A\nw,{twin},0\nx,B cell,1\ny,B cell,2\n"
+    dataset = labelled(tmp_path, table)
+    assert dataset.labels == ["B cell"] * 3
+    assert f"{twin!r} (1) as 'B cell'" in said(dataset)
+    assert labelled(tmp_path, table, keep_labels=[twin]).labels[0] == twin
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["AA", "Aa", "aa"],
+        ["1.1", "1.10", "01", "1"],
+        ["c1_11", "c11_1"],
+        ["None", "Mild", "Severe"],
+        ["-", "+", "++"],
+        ["ND", "T2D", "T1D"],
+        ["Null", "WT", "Het"],
+        ["none", "treated"],
+        ["Unknown primary", "Other", "NK", "Normal"],
+    ],
+)
+def test_real_classes_stay_as_written(names):
+    assert class_names(names) == (names, [])
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        *("Unknown", "UNASSIGNED", "unlabeled", "not determined", "[Not Available]", "N/A", "n.a."),
+        *("none", "?", "-", "--", "N.D.", "Unknown_2", "-666"),
+    ],
+)
+def test_a_placeholder_is_no_class_unless_it_is_kept(tmp_path, word):
+    table = f"id,label,A\nx,B,1\ny,T,2\nz,{word},3\n"
+    dataset = labelled(tmp_path, table)
+    assert dataset.labels == ["B", "T", ""]
+    assert f"{word!r} count as unlabelled" in said(dataset)
+    assert labelled(tmp_path, table, keep_labels=[word]).labels == ["B", "T", word]
+
+
+def test_true_labels_are_read_as_the_model_spells_its_classes(tmp_path):
+    files = InputFiles(write(tmp_path, "id,label\nx,tcell\ny,Unknown\nz,None\n"))
+    assert read_label_table(files, "xyz", classes=["Tcell", "B"]) == {"x": "Tcell"}
+    assert read_label_table(files, "yz", classes=["None", "B"]) == {"z": "None"}
+
+
+def test_a_patient_is_not_taken_for_the_classes_of_a_sheet(tmp_path):
+    sheet = "id,patient,kind\ns1,x,a\ns2,x,b\ns3,y,a\n"
+    assert labelled(tmp_path, MATRIX, sheet).labels == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("unused", [{"aspect": "C"}, {"qualifier": "NOT|involved_in"}])
+def test_a_gene_never_gets_the_term_of_one_whose_synonym_it_is(tmp_path, unused):
+    gaf = "".join(
+        [
+            gaf_line("P1", "OTHER", "GO:0000001", "ALB|shared"),
+            gaf_line("P2", "ALB", "GO:0000002", "shared", **unused),
+            gaf_line("P3", "TP53", "GO:0000003", "UNLISTED"),
+        ]
+    )
+    among = read_gene_sets(write(tmp_path, gaf), "P").among(["ALB", "shared", "TP53", "UNLISTED"])
+    assert among == {"GO:0000001": set(), "GO:0000003": {"TP53"}}
 
 
 def test_a_transposed_table_has_its_labels_and_groups_in_rows(tmp_path):

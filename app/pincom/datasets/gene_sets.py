@@ -42,10 +42,16 @@ class GeneSets:
 
         Human pathways list pathogens' genes too, which start with a small letter. Where those are
         the exception only an exact match counts: `ptpA` is not `PTPA`, nor `tat` `TAT`.
+        Beside a gene's own symbol, its synonym names another gene, which the file may not list.
         """
+        ids = set(ids)
         small = {name for name in self.aliases if name[:1].islower()}
         foreign = small.difference(ids) if 2 * len(small) < len(self.aliases) else set()
-        return [name for name in self.aliases if name not in foreign]
+        return [
+            name
+            for name, gene in self.aliases.items()
+            if name not in foreign and (name == gene or gene not in ids)
+        ]
 
     def among(self, ids: Sequence[str]) -> dict[str, frozenset[str]]:
         """Each set as those of `ids` that name its members, by symbol, accession or synonym."""
@@ -83,7 +89,7 @@ def read_gene_sets(path: Path, aspect: str | None = None) -> GeneSets:
     file = text_file(path, limits.MAX_LABEL_BYTES)
     is_gaf = _is_gaf(first_lines(file, _PROBED_LINES))
     sets = _read_gaf(file.lines(), aspect) if is_gaf else _read_gmt(file.lines())
-    if not sets.aliases:
+    if not any(sets.members.values()):
         raise InputError(
             "The file holds no gene sets. A GMT has one set a line: its name, a description and "
             "its genes, separated by tabs.",
@@ -133,6 +139,7 @@ def _unquoted(cell: str) -> str:
 def _read_gaf(lines: Iterable[Line], aspect: str | None) -> GeneSets:
     members = defaultdict(set)
     aspects, accessions = {}, {}
+    symbols = set()
     synonyms = defaultdict(set)
     count = 0
     for number, text in lines:
@@ -146,15 +153,16 @@ def _read_gaf(lines: Iterable[Line], aspect: str | None) -> GeneSets:
                 "wrong_width",
             )
         accession, symbol, qualifier, term = cells[1:5]
-        if "NOT" in qualifier.upper().split("|") or aspect not in (None, cells[8]):
-            continue
-        count += 1
-        gene = symbol or accession
-        members[term].add(gene)
-        aspects[term], accessions[accession] = cells[8], gene
+        # Every line says whose names these are, even one whose term is not used.
+        gene = accessions[accession] = symbol or accession
+        symbols.add(gene)
         for synonym in filter(None, cells[10].split("|")):
             synonyms[synonym].add(gene)
+        if "NOT" not in qualifier.upper().split("|") and aspect in (None, cells[8]):
+            count += 1
+            members[term].add(gene)
+            aspects[term] = cells[8]
     aliases = {name: genes.pop() for name, genes in synonyms.items() if len(genes) == 1}
-    aliases |= accessions | {gene: gene for gene in accessions.values()}
+    aliases |= accessions | {gene: gene for gene in sorted(symbols)}
     sets = {term: frozenset(genes) for term, genes in members.items()}
     return GeneSets("GAF", sets, aspects, aliases, count)

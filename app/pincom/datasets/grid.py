@@ -18,7 +18,7 @@ from pincom.errors import InputError
 from pincom.scoring.align import list_some
 
 # Rows that spreadsheets and htseq-count add below the data.
-_SUMMARY_ROWS = frozenset(
+SUMMARY_ROWS = frozenset(
     {"total", "totals", "grand total", "__no_feature", "__ambiguous", "__too_low_aqual"}
     | {"__not_aligned", "__alignment_not_unique"}
 )
@@ -35,6 +35,7 @@ class Grid:
     annotation_rows: frozenset[str]
     summary_rows: frozenset[str]
     notes: list[str] = field(default_factory=list)
+    request: Request = field(default_factory=Request)
 
     @classmethod
     def of(
@@ -59,7 +60,8 @@ class Grid:
         numbers = [
             (line, [cells[at] for at in roles.number_at])
             for line, cells in header.sample
-            if cells[roles.id_at or 0].strip().casefold() not in annotation_rows
+            if (name := cells[roles.id_at or 0].strip()).casefold() not in annotation_rows
+            and not request.describes(name, (cells[at] for at in roles.number_at))
         ]
         return cls(
             roles=roles,
@@ -67,8 +69,9 @@ class Grid:
             decimal="," if request.options.decimal_comma else decimal_mark(numbers, separator),
             missing=missing,
             annotation_rows=annotation_rows,
-            summary_rows=_SUMMARY_ROWS - request.features,
+            summary_rows=SUMMARY_ROWS - request.features,
             notes=header.notes + roles.notes,
+            request=request,
         )
 
     @property
@@ -127,7 +130,7 @@ class Grid:
         if self.roles.id_at is None:
             return False
         name = record.cells[self.roles.id_at].strip()
-        if name.casefold() in self.annotation_rows:
+        if name.casefold() in self.annotation_rows or self.request.describes(name, cells):
             self.columns.annotations[name] = [cell.strip() for cell in cells]
             note = f"The row {name!r} was taken to describe the columns, not as measurements."
         elif name.casefold() in self.summary_rows:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pincom.datasets.label_files import LabelFile, attach, read_label_file
 from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
 from pincom.datasets.matrix import Matrix, Side, Source, stored_values
+from pincom.datasets.metadata import as_annotations
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling
@@ -46,16 +48,20 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
 def _inspect(source: Source, files: InputFiles, options: LabelOptions) -> Inspection:
     with files.reading(files.table):
         matrix = source.read()
-    inspection = _describe_matrix(source, matrix)
+    found: dict[str, Any] = {}
     try:
         if files.labels is not None:
-            _add_label_file(inspection, matrix, files, options)
+            found = _describe_label_file(matrix, files, options)
         dataset = label_matrix(source, matrix, files, options)
     except InputError as error:
-        inspection.label_problem, inspection.label_problem_code = str(error), error.code
+        found |= {"label_problem": str(error), "label_problem_code": error.code}
     else:
-        inspection.labelling, inspection.notes = _describe_dataset(dataset), dataset.notes
-    return inspection
+        found |= {"labelling": _describe_dataset(dataset), "notes": dataset.notes}
+        if dataset.metadata and dataset.transposed:
+            matrix = as_annotations(matrix.transposed(), dataset.metadata).transposed()
+        elif dataset.metadata:
+            matrix = as_annotations(matrix, dataset.metadata)
+    return _describe_matrix(source, matrix).model_copy(update=found)
 
 
 def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:
@@ -93,18 +99,19 @@ def _whole(values: Floats) -> bool:
     return not (values > np.floor(values)).any()
 
 
-def _add_label_file(
-    inspection: Inspection, matrix: Matrix, files: InputFiles, options: LabelOptions
-) -> None:
+def _describe_label_file(
+    matrix: Matrix, files: InputFiles, options: LabelOptions
+) -> dict[str, Any]:
     assert files.labels is not None
     sides = allowed_sides(matrix.rows, matrix.columns, options.transpose)
     with files.reading(files.labels):
         content = read_label_file(files.labels, files.name_of(files.labels), sides, options.aspect)
         if isinstance(content, GeneSets):
-            inspection.gene_sets = _describe_sets(content)
-        elif isinstance(content, Sheet) and files.id_map is None and not options.id_map_column:
+            return {"gene_sets": _describe_sets(content)}
+        if isinstance(content, Sheet) and files.id_map is None and not options.id_map_column:
             attached = attach(content, sides, options)
-            inspection.label_candidates = _candidates(attached.annotations, attached.side)
+            return {"label_candidates": _candidates(attached.annotations, attached.side)}
+    return {}
 
 
 def _candidates(annotations: Mapping[str, Sequence[str]], side: Side) -> list[LabelCandidate]:
@@ -125,7 +132,7 @@ def _describe_labels(content: LabelFile) -> Inspection:
 def _describe_sets(sets: GeneSets) -> GeneSetSummary:
     return GeneSetSummary(
         sizes={name: len(genes) for name, genes in sets.members.items()},
-        genes=len(set(sets.aliases.values())),
+        genes=len(frozenset().union(*sets.members.values())),
         annotations=sets.annotations or None,
     )
 

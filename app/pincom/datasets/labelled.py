@@ -1,20 +1,25 @@
 """From a user's files to a labelled matrix with the things to classify in its rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pincom.datasets.files import InputFiles
+from pincom.datasets.groups import choose_groups
 from pincom.datasets.id_maps import DISAGREEMENT, merge_columns, merge_rows, one_gene, translate
 from pincom.datasets.joins import MAPPED_ID, allowed_sides, one_side
 from pincom.datasets.label_files import attach, read_label_file
-from pincom.datasets.labels import choose_label_column, label_notes, no_label_column, tidy
+from pincom.datasets.labels import choose_label_column, class_names, no_label_column
 from pincom.datasets.matrix import Matrix, Side, Source, Values, by_rows, check_ids, check_not_empty
+from pincom.datasets.metadata import as_annotations, find_metadata
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request, find_name
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
 from pincom.scoring.align import duplicate_features, list_some, repeated
+
+if TYPE_CHECKING:
+    from pincom.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Dataset:
         Empty for a row that is a group of its own.
     transposed : bool
         Whether these rows were the file's columns.
+    metadata : list of str
+        The columns of numbers that describe the rows, and were left out of the features.
     """
 
     values: Values
@@ -42,6 +49,7 @@ class Dataset:
     recipe: FeatureRecipe = field(default_factory=FeatureRecipe)
     transposed: bool = False
     label_column: str = "label"
+    metadata: list[str] = field(default_factory=list)
 
 
 def read_labelled(files: InputFiles, options: LabelOptions) -> Dataset:
@@ -68,9 +76,13 @@ def open_table(files: InputFiles, options: LabelOptions, unscaled: bool = False)
 
 
 def label_matrix(
-    source: Source, matrix: Matrix, files: InputFiles, options: LabelOptions
+    source: Source,
+    matrix: Matrix,
+    files: InputFiles,
+    options: LabelOptions,
+    model: Scorer | None = None,
 ) -> Dataset:
-    """Label a matrix that was read from `source`."""
+    """Label a matrix that was read from `source`, to train on or to test `model` on."""
     with files.reading(files.table):
         check_not_empty(source, len(matrix.rows))
     notes = list(source.notes)
@@ -82,25 +94,33 @@ def label_matrix(
     if side == "columns":
         matrix = matrix.transposed()
         notes.append("The matrix was transposed: the file's columns are the things to classify.")
+    classes = () if model is None else model.classes
+    labels, said = class_names(matrix.rows.annotations[label_column], options.keep_labels, classes)
+    matrix = matrix.with_side("rows", matrix.rows.annotated({label_column: labels}))
     with files.reading(files.table):
+        metadata: list[str] = []
+        if model is None:  # a model takes the features that it knows, whatever they are
+            matrix, metadata = _set_metadata_aside(matrix, options.keep_columns, notes)
         features_mapped = translation is not None and translation.side != side
         matrix, recipe = _settle_features(matrix, features_mapped, options.collapse, notes)
         rows_mapped = translation is not None and not features_mapped
         if options.collapse and (rows_mapped or recipe.collapse is None):
             matrix = _settle_rows(matrix, label_column, options.collapse, notes)
         check_ids(matrix.rows.ids)
-        groups = _groups(matrix, label_column, options.group_column, notes)
-    labels = matrix.rows.annotations[label_column]
+        others = dict(matrix.rows.annotations)
+        labels = others.pop(label_column)
+        groups = choose_groups(others, labels, options, notes, training=model is None)
     return Dataset(
         values=by_rows(matrix.values),
         ids=matrix.rows.ids,
         features=matrix.columns.ids,
-        labels=tidy(labels),
+        labels=labels,
         groups=groups,
-        notes=notes + label_notes(labels),
+        notes=notes + said,
         recipe=recipe.model_copy(update={"layer": None if source.layer == "X" else source.layer}),
         transposed=side == "columns",
         label_column=label_column,
+        metadata=metadata,
     )
 
 
@@ -142,6 +162,27 @@ def _find_labels(
     return matrix.with_side(attached.side, axis), attached.side, label_column
 
 
+def _set_metadata_aside(
+    matrix: Matrix, keep: list[str], notes: list[str]
+) -> tuple[Matrix, list[str]]:
+    kept = [find_name(matrix.columns.ids, name) for name in keep]
+    if None in kept:
+        raise InputError(
+            f"There is no column of numbers {keep[kept.index(None)]!r} in the matrix to keep as a "
+            "feature. Correct --keep-columns, or add it to the matrix as numbers.",
+            "no_such_column",
+        )
+    found = find_metadata(matrix)
+    if aside := [name for name in found if name not in kept]:
+        notes.append(
+            f"{len(aside):,} column(s) describe the samples, and are not used as features: "
+            f"{list_some(aside, 30)}. To use one, name it in --keep-columns."
+        )
+    if len(aside) == len(matrix.columns):
+        raise InputError(f"No feature is left. {notes[-1]}", "empty_table")
+    return as_annotations(matrix, found, set(found) - set(aside)), aside
+
+
 def _settle_features(
     matrix: Matrix, mapped: bool, how: Collapse | None, notes: list[str]
 ) -> tuple[Matrix, FeatureRecipe]:
@@ -177,36 +218,3 @@ def _settle_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[s
         )
     notes.append(f"{len(names):,} rows became {len(merged.rows):,}, merged by {how}.")
     return merged
-
-
-def _groups(
-    matrix: Matrix, label_column: str, wanted: str | None, notes: list[str]
-) -> list[str] | None:
-    annotations = matrix.rows.annotations
-    others = [name for name in annotations if name != label_column]
-    name = find_name(others, wanted or "group")
-    if name is None and wanted not in (None, "group"):
-        raise InputError(
-            f"There is no column {wanted!r} to take groups from. Besides the labels there is "
-            f"{list_some(others, 10) or 'none'}.",
-            "no_such_column",
-        )
-    if name is not None:
-        groups = tidy(annotations[name])
-        # In sample sheets, "Group" is often one more word for the class.
-        if wanted is None and _same_partition(groups, tidy(annotations[label_column])):
-            notes.append(f"The column {name!r} only repeats the classes, and groups nothing.")
-        else:
-            count = len(set(groups) - {""})
-            notes.append(f"Rows with the same {name!r} are kept together: {count:,} groups.")
-            return groups
-    genes = annotations.get(MAPPED_ID, [])
-    if repeated(list(filter(None, genes))):
-        notes.append("Probes of one gene form a group, and are kept together (see --collapse).")
-        return genes
-    return None
-
-
-def _same_partition(groups: Sequence[str], labels: Sequence[str]) -> bool:
-    pairs = {(group, label) for group, label in zip(groups, labels, strict=True) if label}
-    return len(pairs) == len({group for group, _ in pairs}) == len({label for _, label in pairs})

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from pincom.datasets.cells import is_number
@@ -10,6 +10,7 @@ from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
 from pincom.datasets.label_files import attach
 from pincom.datasets.matrix import Axis
+from pincom.datasets.metadata import grouping_kind
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import read_sheet
 from pincom.errors import InputError
@@ -19,8 +20,22 @@ from pincom.scoring.align import list_some
 
 Annotations = Mapping[str, Sequence[str]]
 
-# What R, pandas and databases write for a value that is not there.
-_NOT_GIVEN = frozenset({"NA", "NaN", "nan", "NULL", "null", "<NA>", "#N/A"})
+# What R, pandas, databases and GCT write for a value that is not there.
+_NOT_GIVEN = frozenset({"NA", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "-666"})
+_PLACEHOLDER = re.compile(
+    r"(unk|un(known|assigned|labell?ed|classified|classifiable|annotated|determined|defined"
+    r"|identified|specified|available)|not?(known|assigned|labell?ed|classified|annotated"
+    r"|determined|defined|identified|specified|available|applicable|reported|evaluated|assessed"
+    r"|tested|done|given|provided|collected|recorded|label|class|call|data)|missing|tbd|pending)"
+    r"(cells?|type|celltype)?\d*|na|nan"
+)
+# These are classes too, where labels like those stand beside them.
+_CLASS_BESIDE = {
+    "none": r"\b(mild|moderate|severe|low|high|weak|strong|partial|complete|minimal|some)\b",
+    "nd": r"t[12]d|diabet|\b(hfd|dm)\b",
+    "null": r"\b(wt|wild|het)",
+    "-": r"^[+/\N{PLUS-MINUS SIGN}-]*\+|^pos(itive)?$",
+}
 _MOST_NUMBERED_CLASSES = 30
 
 
@@ -45,7 +60,8 @@ def choose_label_column(annotations: Annotations, wanted: str | None) -> tuple[s
     if (name := find_name(annotations, wanted or "label")) is not None:
         return name, []
     filled = [name for name, cells in annotations.items() if any(cells)]
-    possible = filled if len(filled) == 1 else list(label_candidates(annotations))
+    candidates = [name for name in label_candidates(annotations) if grouping_kind(name) != "person"]
+    possible = filled if len(filled) == 1 else candidates
     if wanted in (None, "label") and len(possible) == 1:
         return possible[0], [f"The classes were taken from {possible[0]!r}."]
     raise no_label_column(annotations, wanted)
@@ -71,7 +87,7 @@ def no_label_column(annotations: Annotations, wanted: str | None) -> InputError:
 
 
 def tidy(cells: Sequence[str]) -> list[str]:
-    """Class or group names with invisible differences removed, and nothing where none is given."""
+    """Group names with invisible differences removed, and nothing where none is given."""
     tidied = {cell: _visible(cell) for cell in set(cells)}
     return ["" if tidied[cell] in _NOT_GIVEN else tidied[cell] for cell in cells]
 
@@ -80,36 +96,76 @@ def _visible(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip(" \t\r\n\0")
 
 
-def label_notes(cells: Sequence[str]) -> list[str]:
-    """Name the labels that were read as missing, and those that look like slips."""
+def class_names(
+    cells: Sequence[str], keep: Collection[str] = (), classes: Collection[str] = ()
+) -> tuple[list[str], list[str]]:
+    """Each row's class, empty where it has none, and notes on what was changed.
+
+    Labels in `keep` stay as written. So do a model's `classes`, whose spelling others then take.
+
+    >>> class_names(["T cell", "B", "t_cell", "T cell", "Unknown"])[0]
+    ['T cell', 'B', 'T cell', 'T cell', '']
+    """
+    visible = {cell: _visible(cell) for cell in set(cells)}
+    sizes = Counter(filter(None, map(visible.__getitem__, cells)))
+    free = [name for name, _ in sizes.most_common() if name not in keep and name not in classes]
+    absent = _placeholders(free, sizes, bool(classes))
+    meant = dict.fromkeys(absent, "")
     notes = []
-    if absent := sorted(_NOT_GIVEN.intersection(cells)):
-        count = sum(cell in _NOT_GIVEN for cell in cells)
-        notes.append(f"{count:,} row(s) labelled {list_some(absent)} count as unlabelled.")
-    twins = defaultdict(list)
-    for name, size in Counter(filter(None, tidy(cells))).items():
-        twins[_essence(name)].append(f"{name!r} ({size:,})")
-    notes += [
-        f"The labels {' and '.join(alike[:5])} differ only in case, spaces or punctuation, "
-        "and are kept as separate classes. If they are one class, write them alike."
-        for alike in twins.values()
-        if len(alike) > 1
+    if absent:
+        notes.append(
+            f"{sum(map(sizes.__getitem__, absent)):,} row(s) labelled {list_some(absent, 10)} "
+            "count as unlabelled. If that is a class, name it in --keep-labels."
+        )
+    usual = {_essence(name): name for name in classes}
+    for name in free:
+        if name not in meant and (twin := usual.setdefault(_essence(name), name)) != name:
+            meant[name] = twin
+    if twins := [f"{n!r} ({sizes[n]:,}) as {twin!r}" for n, twin in meant.items() if twin]:
+        notes.append(
+            "Labels that differ only in case, spaces or punctuation were read as one class: "
+            f"{', '.join(twins[:10])}. To keep one apart, name it in --keep-labels."
+        )
+    return [meant.get(visible[cell], visible[cell]) for cell in cells], notes
+
+
+def _placeholders(names: Sequence[str], every: Collection[str], has_model: bool) -> list[str]:
+    """Those of `names` that stand for "no class known"."""
+    sure, doubtful = [], {}
+    for name in names:
+        word = re.sub(r"[\W_]+", "", name.casefold()) or name.replace("\N{MINUS SIGN}", "-")
+        if name in _NOT_GIVEN or _PLACEHOLDER.fullmatch(word):
+            sure.append(name)
+        elif word in _CLASS_BESIDE:
+            doubtful[name] = _CLASS_BESIDE[word]
+        elif not word.strip("?.-_\N{EN DASH}\N{EM DASH}"):
+            doubtful[name] = _CLASS_BESIDE["-"]
+    others = set(every).difference(sure, doubtful)
+    # Beside a single class, the word is the other one of two: `None` and `Treated`.
+    paired = len(others) == 1 and not has_model
+    return sure + [
+        name
+        for name, beside in doubtful.items()
+        if "?" in name or not (paired or any(re.search(beside, one.casefold()) for one in others))
     ]
-    return notes
 
 
-def _essence(name: str) -> str | float:
+def _essence(name: str) -> str:
+    # Case is the whole difference between the genotypes AA, Aa and aa.
+    if is_number(name) or re.fullmatch(r"(?:([a-z])\1)+", name.casefold()):
+        return name.removesuffix(".0")
     # A trailing sign tells CD4+ from CD4-, so only a hyphen between words counts as a space.
-    if is_number(name):
-        return float(name.replace(",", "."))
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_]+|(?<=\w)[-.](?=[^\W\d])|[.,;]+$", "", folded)
+    return re.sub(r"(?<!\d)[\s_]+|[\s_]+(?!\d)|(?<=\w)[-.](?=[^\W\d])|[.,;]+$", "", folded)
 
 
 def read_label_table(
-    files: InputFiles, ids: Collection[str], label_column: str | None = None
+    files: InputFiles,
+    ids: Collection[str],
+    label_column: str | None = None,
+    classes: Collection[str] = (),
 ) -> dict[str, str]:
-    """The labels that the sheet `files.table` gives to any of `ids`."""
+    """The labels that the sheet `files.table` gives to any of `ids`, spelt as in `classes`."""
     rows = Axis(list(ids))
     with files.reading(files.table):
         if is_cls(files.table):
@@ -120,5 +176,6 @@ def read_label_table(
             )
         sheet = read_sheet(files.table, set(ids))
         annotations = attach(sheet, {"rows": rows}, LabelOptions()).annotations
-        labels = tidy(annotations[choose_label_column(annotations, label_column)[0]])
+        cells = annotations[choose_label_column(annotations, label_column)[0]]
+    labels = class_names(cells, classes=classes)[0]
     return {name: label for name, label in zip(rows.ids, labels, strict=True) if label}

@@ -1,11 +1,14 @@
 """Which column of a table holds the ids, which hold text, and which hold measurements."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 from pincom.datasets.cells import MISSING_WORDS, is_measurement, is_number, is_text
+from pincom.datasets.metadata import grouping_kind, names_metadata
 from pincom.errors import InputError
 from pincom.schemas.options import LabelOptions, ReadOptions
 from pincom.scoring.align import list_some, repeated
@@ -70,6 +73,20 @@ class Request:
     unscaled: bool = False
     preferred_layer: str | None = None
 
+    @cached_property
+    def measured(self) -> frozenset[str]:
+        """The names that are features whatever they look like: a model's, and those asked for."""
+        kept = self.options.keep_columns if isinstance(self.options, LabelOptions) else []
+        return self.features.union(map(str.casefold, kept)) if kept else self.features
+
+    def describes(self, name: str, cells: Iterable[str]) -> bool:
+        """Whether a column or row is text about the samples, such as a patient's code."""
+        return (
+            name.casefold() not in self.measured
+            and names_metadata(name)
+            and not all(is_number(cell) or cell.strip().lower() in MISSING_WORDS for cell in cells)
+        )
+
     @classmethod
     def of(
         cls,
@@ -108,11 +125,20 @@ def assign_roles(
     """Give each column a role, from its name and the first rows, beyond what a format fixes."""
     declared = _declared_text(names, request).union(text_at, [] if id_at is None else [id_at])
     # A transposed table has its labels in a row, which says nothing about the columns.
-    rows = [row for row in sample if row[0].strip().casefold() not in request.text_names] or sample
+    firsts = Counter(row[0] for row in sample)
+    plain = [
+        row
+        for row in sample
+        if row[0].strip().casefold() not in request.text_names
+        and not (firsts[row[0]] == 1 and request.describes(row[0].strip(), row[1:]))
+    ]
+    rows = plain or sample
+    # The few rows that are sampled of a wide table may all be such.
+    top = rows[0] if plain or len(sample) == 1 else [row[0] for row in sample[:1]]
     textual = {
         at
-        for at, cell in enumerate(rows[0] if rows else ())
-        if names[at].casefold() not in request.features
+        for at, cell in enumerate(top)
+        if names[at].casefold() not in request.measured
         and not is_number(cell)
         and _holds_text([row[at] for row in rows], missing)
     } - declared
@@ -123,7 +149,8 @@ def assign_roles(
     textual |= {
         at
         for at, name in enumerate(names)
-        if names_ids(name) and name.casefold() not in request.features
+        if name.casefold() not in request.measured
+        and (names_ids(name) or request.describes(name, (row[at] for row in plain)))
     }
     texts = (declared | textual) - {id_at}
     numbers = [at for at in range(len(names)) if at not in texts and at != id_at]
@@ -140,7 +167,7 @@ def assign_roles(
 def _declared_text(names: Sequence[str], request: Request) -> set[int]:
     roles = request.text_names | {"id"}
     if {"start", "end"} <= {name.casefold() for name in names[:_LOCUS_COLUMNS]}:
-        roles |= _LOCUS - request.features
+        roles |= _LOCUS - request.measured
     declared = {at: name.casefold() for at, name in enumerate(names) if name.casefold() in roles}
     check_distinct_columns(list(declared.values()))
     return set(declared)
@@ -195,9 +222,11 @@ def _id_position(
 def _likeliest_ids(
     names: list[str], rows: Sequence[Sequence[str]], textual: set[int], request: Request
 ) -> int | None:
-    taken = request.features | request.text_names
-    free = names[0].casefold() not in taken
+    taken = request.measured | request.text_names
     first = [row[0].strip() for row in rows]
+    # A patient who has several rows is a group. Repeated samples are a fault, and refused as ids.
+    tie = grouping_kind(names[0]) and "sample" not in names[0].casefold() and bool(repeated(first))
+    free = names[0].casefold() not in taken and not tie
     named = free and (
         names_ids(names[0]) or not request.features.isdisjoint(map(str.casefold, first))
     )
@@ -215,4 +244,6 @@ def _likeliest_ids(
         return next((at for at in distinct if at == 0 or names_ids(names[at])), distinct[0])
     # Whole numbers that never repeat, beside measurements with decimals, are serial numbers.
     serial = all(map(str.isdecimal, first)) and len(set(first)) == len(first) >= _SERIAL_ROWS
-    return 0 if 0 in textual or (free and serial and "." in "".join(rows[0])) else None
+    return (
+        0 if (0 in textual and not tie) or (free and serial and "." in "".join(rows[0])) else None
+    )

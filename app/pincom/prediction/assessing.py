@@ -64,7 +64,8 @@ def assess_model(
         source = open_matrix(files.table, request_for(predictor, options))
         matrix = source.read()
     collapse = options.collapse or predictor.recipe.collapse
-    dataset = label_matrix(source, matrix, files, options.model_copy(update={"collapse": collapse}))
+    reading = options.model_copy(update={"collapse": collapse})
+    dataset = label_matrix(source, matrix, files, reading, scorer)
     labelled = _labelled_rows(dataset, scorer)
     scored = _score(predictor, dataset, files, options, progress)
     tested, basis, notes = _unseen(artifact, labelled, scored.fingerprints)

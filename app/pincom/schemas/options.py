@@ -3,9 +3,9 @@
 None of them is a path, so all are safe to take from a request.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from pincom.schemas.method import CallOptions, MethodOptions
 
@@ -59,6 +59,19 @@ class LabelOptions(ReadOptions):
     group_column: str | None = Field(
         None, description="Rows that share a value here (a patient, a batch) are never split."
     )
+    no_groups: bool = Field(
+        False, description="Do not group rows by a `group`, patient or batch column."
+    )
+    keep_columns: CommaSeparated = Field(
+        [],
+        description="Columns that describe the sample (age, batch) but are wanted as features, "
+        "separated by commas.",
+    )
+    keep_labels: CommaSeparated = Field(
+        [],
+        description="Labels that are classes exactly as written (None, Unknown), separated by "
+        "commas.",
+    )
     sets: list[str] = Field(
         [], description="A gene set to use as a class, by name; repeat for each."
     )
@@ -71,6 +84,12 @@ class LabelOptions(ReadOptions):
     aspect: Literal["P", "F", "C"] | None = Field(
         None, description="Use only this branch of a GAF: process, function or component."
     )
+
+    @model_validator(mode="after")
+    def _check_agreement(self) -> Self:
+        if self.no_groups and self.group_column is not None:
+            raise ValueError("Give either a group column or no groups")
+        return self
 
 
 class TrainOptions(MethodOptions, LabelOptions):

@@ -58,7 +58,8 @@ def _feedback(task: Task) -> Done:
     options = BatchOptions.model_validate(batch["options"])
     with task.registry.store.open(f"{batch['folder']}/{kept_calls.FILE}") as stream:
         calls = kept_calls.read(stream)
-    labels = read_label_table(task.files(), calls, task.options.get("label_column"))
+    classes = task.registry.artifact(version).manifest.classes
+    labels = read_label_table(task.files(), calls, task.options.get("label_column"), classes)
     truth = {row_id: label for row_id, label in labels.items() if calls[row_id] is not None}
     checked = CheckedBatch(
         job_id=batch["id"],
@@ -68,7 +69,7 @@ def _feedback(task: Task) -> Done:
         checked=len(truth),
         correct=sum(calls[row_id] == label for row_id, label in truth.items()),
     )
-    warnings = foreign_labels(truth, task.registry.artifact(version).manifest.classes)
+    warnings = foreign_labels(truth, classes)
     return Done(JobOutcome(warnings=warnings, feedback=delivered([checked])[0]), checked=checked)
 
 

@@ -16,6 +16,7 @@ from pincom.datasets import limits
 from pincom.datasets import matrix as matrices
 from pincom.datasets.files import InputFiles
 from pincom.datasets.formats import frames
+from pincom.datasets.formats.h5ad import copy_with_columns
 from pincom.datasets.inspection import inspect_files
 from pincom.errors import UnavailableError
 from pincom.schemas.options import LabelOptions
@@ -294,3 +295,51 @@ def test_a_large_10x_matrix_reads_as_scipy_wrote_it(tmp_path):
     write(tmp_path, "".join(f"g{n}\n" for n in range(500)), "genes.tsv")
     write(tmp_path, "".join(f"c{n}\n" for n in range(400)), "barcodes.tsv")
     np.testing.assert_allclose(read(tmp_path)[1].values.toarray(), values.toarray(), rtol=1e-15)
+
+
+def with_formula(path, result, name="y", calculated=False):
+    with xlsxwriter.Workbook(path) as book:
+        book.calc_on_load = not calculated
+        book.add_worksheet("Notes").write_formula(0, 0, "=1+1")
+        sheet = book.add_worksheet("Data")
+        for number, row in enumerate([["id", "A"], ["x", 1.5], [name]]):
+            sheet.write_row(number + 1, 1, row)
+        sheet.write_formula(3, 2, "=C3*2", None, result)
+    return path
+
+
+@pytest.mark.parametrize("result", [0, ""])
+def test_a_formula_that_was_never_calculated_is_refused(tmp_path, result):
+    path = with_formula(tmp_path / "book", result)
+    with refused("uncalculated_formula", "C4", "'Data'"):
+        read(path)
+    with refused("uncalculated_formula"):
+        labelled(tmp_path, "id,G\nx,1\ny,2\n", path)
+
+
+def test_formulas_that_were_calculated_or_are_not_read_pass(tmp_path):
+    path = tmp_path / "book"
+    assert contents(read(with_formula(path, 3))[1])[2] == [[1.5], [3]]
+    assert contents(read(with_formula(path, 0, calculated=True))[1])[2] == [[1.5], [0]]
+    assert contents(read(with_formula(path, 0, "Total"))[1])[2] == [[1.5]]
+
+
+@pytest.mark.filterwarnings("ignore:Forward slashes")
+@pytest.mark.parametrize("layout", [{}, {"compat": "0.14"}])
+def test_annotating_again_replaces_the_results_and_nothing_else(tmp_path, layout):
+    obs = pd.DataFrame(
+        {"pincom_class_svm": list("BBTT"), "CD4/CD8": 0.5, "note": list("aabb"), "pincom_notes": 1},
+        index=list("wxyz"),
+    )
+    colours = {"pincom_class_svm_colors": ["red"], "note_colors": ["blue"]}
+    data = anndata.AnnData(COUNTS, obs, uns=colours, layers={"a/b" if layout else "a": COUNTS})
+    path, copy = tmp_path / "in.h5ad", tmp_path / "out.h5ad"
+    with anndata.settings.override(disallow_forward_slash_in_h5ad=False):
+        data.write_h5ad(path, convert_strings_to_categoricals=False, **layout)
+    calls = pd.DataFrame({"id": list("wxyz"), "accepted": True, "pin_lda@rna/dna": 0.5})
+    copy_with_columns(path, copy, calls, None)
+    before, after = anndata.read_h5ad(path), anndata.read_h5ad(copy)
+    assert list(after.obs)[3:] == ["pincom_accepted", "pincom_pin_lda@rna_dna"]
+    pd.testing.assert_frame_equal(after.obs.iloc[:, :3], before.obs.iloc[:, 1:])
+    assert list(after.uns) == ["note_colors"]
+    assert read(copy)[0].layers == ("X", "a/b" if layout else "a")

@@ -74,3 +74,16 @@ def test_another_id_column_does_not_turn_the_first_into_values(tmp_path):
 def test_a_file_that_breaks_its_own_promises_is_refused(tmp_path, text, code):
     with refused(code):
         read(write(tmp_path, text))
+
+
+def test_the_missing_mark_of_a_gct_is_missing_everywhere(tmp_path):
+    text = (
+        "#1.3\n2\t3\t1\t2\nid\tsymbol\ta\tb\tc\nlabel\tna\tx\t-666\ty\ngroup\tna\t-666.0\t1\t1\n"
+        "p1\t-666\t1.5\t-666\t2\np2\tALB\t3\t4\t5\n"
+    )
+    source, matrix = read(write(tmp_path, text))
+    assert contents(matrix)[2] == [[1.5, None, 2], [3, 4, 5]]
+    assert matrix.rows.annotations == {"symbol": ["", "ALB"]}
+    assert matrix.columns.annotations == {"label": ["x", "", "y"], "group": ["", "1", "1"]}
+    assert "-666" in source.notes[-1]
+    assert read(write(tmp_path, text.replace("1.5", "-540")))[1].values[0, 1] == -666

@@ -1,15 +1,22 @@
 """The Broad Institute's GCT, versions 1.2 and 1.3."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from pincom.datasets import limits
+from pincom.datasets.cells import is_number
 from pincom.datasets.grid import Grid
 from pincom.datasets.header import Header, check_width, sample_records
-from pincom.datasets.matrix import Source
+from pincom.datasets.matrix import Axis, Matrix, Source
 from pincom.datasets.roles import Request
 from pincom.datasets.text.lines import Record, TextFile, records
 from pincom.datasets.text.table import TextTable
 from pincom.errors import InputError
+
+_MISSING = -666
 
 
 def read_gct(file: TextFile, request: Request) -> Source:
@@ -33,9 +40,27 @@ def read_gct(file: TextFile, request: Request) -> Source:
     for record in described:
         check_width(record, len(names))
         cells = [record.cells[at].strip() for at in grid.roles.number_at]
-        grid.columns.annotations[record.cells[0].strip()] = cells
+        grid.columns.annotations[record.cells[0].strip()] = _unmarked(cells)
     table = TextTable(file, "\t", header.first_line, grid, declared_rows=height)
-    return table.source(f"GCT {version}")
+    # Affymetrix's old differences run far below zero, and there -666 is a value like any other.
+    sample = (row.cells[at] for row in header.sample for at in grid.roles.number_at)
+    numbers = (float(cell.replace(",", ".")) for cell in sample if is_number(cell))
+    is_mark = not any(number < -100 and number != _MISSING for number in numbers)
+    note = f"Values of {_MISSING}, GCT's mark for a missing value, were read as missing."
+
+    def blocks() -> Iterator[Matrix]:
+        for block in table.blocks():
+            if is_mark and (marked := block.values == _MISSING).any():
+                block.values[marked] = np.nan
+                grid.notes.extend({note}.difference(grid.notes))
+            about = {name: _unmarked(cells) for name, cells in block.rows.annotations.items()}
+            yield replace(block, rows=Axis(block.rows.ids, about))
+
+    return Source(f"GCT {version}", grid.columns, blocks, grid.notes)
+
+
+def _unmarked(cells: list[str]) -> list[str]:
+    return ["" if cell.removesuffix(".0") == str(_MISSING) else cell for cell in cells]
 
 
 def _counts(top: list[Record], version: str) -> tuple[int, int, int, int]:

@@ -1,5 +1,6 @@
 """AnnData, in memory or in an h5ad file, which is read from disk block by block."""
 
+import re
 import shutil
 import warnings
 from collections.abc import Iterator, Mapping
@@ -38,6 +39,13 @@ except ImportError as error:
     raise missing_h5_package() from error
 
 _PROBED_ROWS = 64
+# What any model may have written. Other names, such as `pincom_notes`, are the user's.
+_RESULT = re.compile(
+    r"pincom_(predicted_class|accepted|precision_level|confidence|max_pin|pic|reason|mapped_id"
+    r"|(pin|class|runner_up)_.+)(_colors)?"
+)
+# Since anndata 0.14 a group may number its members, and list their names apart.
+_NUMBERED = {("dataframe", "0.3.0"): ("columns", "column"), ("dict", "0.2.0"): ("keys", "item")}
 # For each layer, its values (which slice by rows) and the table of its genes.
 _Layers = Mapping[str, tuple[Any, pd.DataFrame]]
 
@@ -58,7 +66,9 @@ def read_h5ad(file: Any, request: Request) -> Source:
         if _is_old(file):
             return read_anndata(anndata.read_h5ad(file.filename), request)
         var = _table(file["var"])
-        stored = {"X": file.get("X"), **file.get("layers", {})}
+        stored = {"X": file.get("X")}
+        if "layers" in file:
+            stored |= {name: file["layers"][key] for name, key in _members(file["layers"]).items()}
         layers = {name: (_on_disk(item), var) for name, item in stored.items() if item is not None}
         if isinstance(file.get("raw"), h5py.Group) and "X" in file["raw"]:
             layers["raw"] = (_on_disk(file["raw/X"]), _table(file["raw/var"]))
@@ -68,32 +78,71 @@ def read_h5ad(file: Any, request: Request) -> Source:
 def copy_with_columns(
     path: Path, destination: Path, calls: pd.DataFrame, id_column: str | None
 ) -> None:
-    """Copy an h5ad file, adding the calls on its cells to `obs` as `pincom_*` columns."""
-    with h5py.File(path) as file:
-        old = _is_old(file)
-    if old:
-        with _reading():
-            data = anndata.read_h5ad(path)
-        data.write_h5ad(destination)
-    else:
+    """Copy an h5ad file, with the calls on its cells in `obs` in place of any earlier ones."""
+    with _reading(), h5py.File(path) as file:
+        data = anndata.read_h5ad(path) if _is_old(file) else None
+        obs = _table(file["obs"]) if data is None else cast(pd.DataFrame, data.obs)
+    if calls["id"].tolist() != _axis(obs, id_column).ids:
+        raise InputError(
+            "The rows that were classified are not the cells in `obs`, as they were turned "
+            "or merged. Choose another format than h5ad.",
+            "bad_format",
+        )
+    if data is None:
         shutil.copyfile(path, destination)
-    with (
-        h5py.File(destination, "r+") as file,
-        anndata.settings.override(allow_write_nullable_strings=True),
-    ):
-        obs = _table(file["obs"])
-        if calls.pop("id").tolist() != _axis(obs, id_column).ids:
-            raise InputError(
-                "The rows that were classified are not the cells in `obs`, as they were turned "
-                "or merged. Choose another format than h5ad.",
-                "bad_format",
-            )
-        for name, column in calls.items():
-            typed = (
-                column if column.dtype.kind in "fb" else column.astype(object).astype("category")
-            )
-            obs[f"pincom_{name}"] = typed.array
-        anndata.io.write_elem(file, "obs", obs)
+    else:
+        plain = {"allow_write_nullable_strings": False, "disallow_forward_slash_in_h5ad": False}
+        with warnings.catch_warnings(action="ignore"), anndata.settings.override(**plain):
+            data.write_h5ad(destination, convert_strings_to_categoricals=False)
+    # A slash would make a subgroup, which anndata refuses to write.
+    columns = {
+        f"pincom_{name}".replace("/", "_"): (
+            column.to_numpy()
+            if column.dtype.kind in "fb"
+            else pd.Categorical(column.astype(object))
+        )
+        for name, column in calls.drop(columns="id").items()
+    }
+    with h5py.File(destination, "r+") as file:
+        _replace_results(file["obs"], columns)
+        if "uns" in file:
+            _replace_results(file["uns"], {})
+
+
+def _layout(group: Any) -> tuple[str, str] | None:
+    return _NUMBERED.get((group.attrs.get("encoding-type"), group.attrs.get("encoding-version")))
+
+
+def _members(group: Any) -> dict[str, str]:
+    """The key under which a group stores each of its members."""
+    if (layout := _layout(group)) is None:
+        return {name: name for name in group.attrs.get("column-order", group)}
+    return {name: f"{layout[1]}_{at}" for at, name in enumerate(group[layout[0]].asstr())}
+
+
+def _replace_results(group: Any, results: Mapping[str, Any]) -> None:
+    """Remove earlier results from `obs` or `uns`, and add these. Nothing else is written again."""
+    members, layout = _members(group), _layout(group)
+    stale = [name for name in members if name in results or _RESULT.fullmatch(name)]
+    if not stale and not results:
+        return
+    for name in stale:
+        del group[members.pop(name)]
+    names = [*members, *results]
+    for at, name in enumerate(names):
+        key = name if layout is None else f"{layout[1]}_{at}"
+        if name in results:
+            anndata.io.write_elem(group, key, results[name])
+        elif key != members[name]:
+            group.move(members[name], key)
+    if layout is not None:
+        del group[layout[0]]
+        listed = group.create_dataset(layout[0], data=names, dtype=h5py.string_dtype())
+        listed.attrs.update({"encoding-type": "string-array", "encoding-version": "0.2.0"})
+    if "column-order" in group.attrs:
+        group.attrs["column-order"] = names
+    if "df:shape" in group.attrs:
+        group.attrs["df:shape"] = [group.attrs["df:shape"][0], len(names)]
 
 
 @contextmanager

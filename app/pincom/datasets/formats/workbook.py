@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
@@ -15,7 +16,7 @@ from pincom.datasets import limits
 from pincom.datasets.cells import cell_text, parse_numbers
 from pincom.datasets.files import library_reading, zip_members
 from pincom.datasets.formats.delimited import recognise_dialect
-from pincom.datasets.grid import Grid
+from pincom.datasets.grid import SUMMARY_ROWS, Grid
 from pincom.datasets.header import find_header, sample_records
 from pincom.datasets.matrix import Matrix, Source, block_height
 from pincom.datasets.roles import Request, find_name
@@ -26,6 +27,14 @@ from pincom.scoring.align import list_some
 # Starting with a literal, and looking behind only then, lets the search skip ahead.
 _FAR_COLUMN = re.compile(rb"""r=(?<=\sr=)["']([A-Z]{2,6})\d""")
 _FAR_ROW = re.compile(rb"""r=(?<=\sr=)["'][A-Z]*+(\d{4,12})["']""")
+# A cell with a formula, and for its result nothing or 0.
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c(\s[^<>]*)?>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*"
+    rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v>(0?)</[\w:]+>)?\s*</(?:\w+:)?c>"
+)
+_PLACE = re.compile(rb"""\sr=["']([A-Z]+(\d{1,12}))""")
+# Programs that write formulas without working them out leave that to whoever opens the file.
+_NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false)""")
 
 _Row = tuple[int, Sequence[object]]
 
@@ -51,7 +60,7 @@ def read_workbook(path: Path, request: Request) -> Source:
 
 def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
     """The worksheet of that name, or else the one with the most cells, and a note of the choice."""
-    _check_size(path)
+    formulas = _check_size(path)
     with library_reading("an Excel workbook"), path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
         names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
@@ -62,8 +71,10 @@ def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]
                     "--sheet.",
                     "no_such_sheet",
                 )
-            return load(name), []
+            names = [name]
         sheet = max(map(load, names), key=lambda one: one.height * one.width)
+        if formulas:
+            _check_calculated(path, sheet)
     note = (
         f"Of the worksheets {list_some(names)}, the largest was read: {sheet.name!r} (see --sheet)."
     )
@@ -105,14 +116,49 @@ def _typed(rows: Sequence[_Row], grid: Grid) -> tuple[Floats, list[str]] | None:
     return None if (np.abs(values) > LARGEST_VALUE).any() else (values, texts)
 
 
-def _check_size(path: Path) -> None:
-    """Refuse before parsing, as the parser fills the whole rectangle out to the farthest cell."""
-    sizes = zip_members(path)
+def _check_calculated(path: Path, sheet: CalamineSheet) -> None:
+    """Refuse a formula without a result, which the parser would give as 0 or as empty."""
+    with zipfile.ZipFile(path) as archive:
+        book = archive.read("xl/workbook.xml")
+        entry = next(
+            one
+            for one in ElementTree.fromstring(book).iterfind(".//{*}sheet")
+            if one.get("name") == sheet.name
+        )
+        key = next(value for name, value in entry.items() if name.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    stale = _NOT_CALCULATED.search(book) is not None
+    unused: set[int] | None = None
+    for cell in _FORMULA.finditer(xml):
+        # Once calculated, 0 is a result, and so is empty text.
+        if not stale and (cell[2] or b'"str"' in (cell[1] or b"")):
+            continue
+        if unused is None:
+            unused = {at for at, row in _rows(sheet) if _text(row[0]).casefold() in SUMMARY_ROWS}
+        place = _PLACE.search(cell[1] or b"")
+        if place is None or int(place[2]) not in unused:
+            raise InputError(
+                f"The formula in {place[1].decode() if place else 'a cell'} of the worksheet "
+                f"{sheet.name!r} was never calculated, so the file does not hold its value. Open "
+                "the workbook in Excel, recalculate and save it, or write values, not formulas.",
+                "uncalculated_formula",
+            )
+
+
+def _check_size(path: Path) -> bool:
+    """Refuse before parsing, as the parser fills the whole rectangle out to the farthest cell.
+
+    Returns whether there are formulas, which saves unpacking a workbook of values again.
+    """
+    sizes, formulas = zip_members(path), False
     limits.check_expansion(sum(sizes.values()), path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
     with library_reading("an Excel workbook"), zipfile.ZipFile(path) as archive:
         for name in sizes:
             if name.endswith(".xml"):
                 xml = archive.read(name)
+                formulas = formulas or b"</f>" in xml or b":f>" in xml
                 width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=26)
                 height = max(map(int, set(_FAR_ROW.findall(xml))), default=999)
                 if width * height > max(len(xml), limits.MAX_EMPTY_CELLS):
@@ -121,6 +167,7 @@ def _check_size(path: Path) -> None:
                         f"the limit of {limits.MAX_EMPTY_CELLS:,} empty cells. Copy the table "
                         "into a new workbook."
                     )
+    return formulas
 
 
 def _column_number(letters: bytes) -> int:

@@ -52,6 +52,9 @@ export const LABELLING = [
   ORIENTATION,
   { name: "label_column", label: "Classes are in", choices: [["", "as detected"]] },
   { name: "group_column", label: "Keep together (patient, batch)", choices: [["", "as detected"]] },
+  { name: "no_groups", label: "Keep no rows together", type: "checkbox" },
+  { name: "keep_columns", label: "Also learn from", placeholder: "columns such as age" },
+  { name: "keep_labels", label: "Labels that are classes", placeholder: "such as None" },
 ];
 
 export const GENE_SETS = [

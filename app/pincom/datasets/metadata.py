@@ -1,0 +1,216 @@
+"""Tell the columns that describe a sample from those that measure it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+
+from pincom.arrays import Bools, Floats, dense, evenly
+from pincom.datasets.cells import cell_text
+from pincom.datasets.matrix import Axis, Matrix
+
+Kind = Literal["person", "batch", "computed", "trait"]
+
+# The patterns fit names in small letters, without separators. A number is no qualifier, as
+# `patient_1` and `batch2` name samples.
+_PERSON = (
+    "patient|donor|subject|subj|individual|indiv|participant|person|volunteer|mouse|animal"
+    "|speaker|(case|pt|pat|ind|family)(?=id)|litter"
+)
+_BATCH = (
+    "batch|plate|lane|run|flowcell|chip|slide|pool|library|site|cent(er|re)|hospital|institution"
+    "|lab|cohort|study|dataset|experiment|replicate|(bio|tech)rep|rep(?!$)|origident|sample"
+    "|specimen|sentrix"
+)
+_TRAIT = (
+    "age|sex|gender|race|ethnicity|bmi|weight|height|smok(er|ing)|packyears|menopaus(e|al)|ecog"
+    "|karnofsky|stage|grade|gleason|(tumou?r|lesion)size|lymphnodes?|survival|followup|vital"
+    "|death|dead|deceased|censor(ed)?|relapse|recurrence|metastasis|response|treatment|dose"
+    "|timepoint|visit|purity|ploidy|cellularity|viability|doublets?|scrublet|phase|pseudotime"
+    "|(lib|library)size|sizefactors?|normfactors?|depth"
+)
+_BEFORE = (
+    "(seq|sequencing|rna|rnaseq|dna|library|lib|prep|extraction|processing|collection|scan|array"
+    "|bio|biological|tech|technical|experimental|study|clinical|clin|bcr|tissuesource|source"
+    "|submitter|tumou?r|cancer|disease|path|patholog(y|ic|ical)|histolog(y|ic|ical)|neoplasm|ajcc"
+    "|figo|tnm|who|overall|(disease|progression|relapse|recurrence|event)free|diagnosis|predicted"
+    "|is|cellcycle|dpt|patient|donor|subject|sample|mouse){0,3}"
+)
+_NUMBERED = "(ids?|identifier|no|nr|num|number|code|barcode|name|index|idx|uuid|label){0,2}"
+_UNIT = (
+    f"(at(diagnosis|dx|death|surgery|onset)|in|years?|yrs?|months?|weeks?|days?|time|status|event"
+    f"|score|group|class|numeric|estimate|kg|cm|mm){{0,3}}{_NUMBERED}"
+)
+_QUALITY = (
+    r"n(count|feature)[a-z]+|(log1p|log10|log)?(n|num|total)(genes?|counts?|umis?|reads|features)"
+    r"(by(counts)|detected|mt|ribo|hb|mito)?|(percent|pct|frac|fraction)(counts\w*|mt|mito\w*"
+    r"|ribo\w*|rb|hb|dup\w*|mapped)|(mt|mito|ribo)(percent|pct|ratio|frac|fraction)|subsets\w+"
+    r"|log10genesperumi|(s|g2m|stromal|immune|estimate)score|rin(score|value|number|e)?|dv200|pmi"
+    r"|rnaintegrity(number)?|scdblfinder\w+|pann\d\w+|(mapping|mapped|duplication)(rate|reads)"
+)
+_EMBEDDING = r"x?(\w{0,8}umap|tsne|pca?|harmony|phate|diffmap|scvi)\d{1,3}|(umap|tsne)[xyz]"
+_OUTCOME = r"(os|pfs|dfs|rfs|dss|efs|dmfs|pfi|dfi)(time|months?|days?|years?|status|event)?"
+_NAME = re.compile(
+    f"(?P<person>{_BEFORE}({_PERSON}){_NUMBERED})|(?P<batch>{_BEFORE}({_BATCH}){_NUMBERED}|rep)"
+    r"|(?P<computed>([a-z]*clusters?|leiden|louvain|kmeans)(ids?|labels?)?"
+    rf"|(\w*snn|leiden|louvain|clusters?)(res|r)\d+|(leiden|louvain)\d+|{_QUALITY})"
+    f"|(?P<trait>{_BEFORE}({_TRAIT}|[tnm]stage){_UNIT}|{_EMBEDDING}|{_OUTCOME}"
+    r"|(days|months|years|time)to[a-z]+)"
+)
+_KEYWORD = re.compile(
+    f"{_PERSON}|{_BATCH}|{_TRAIT}|clusters?|score|status|percent|pct|qc|time|days|months|years"
+)
+_ENDS_IN_BATCH = re.compile(r".*[\W_](batch|plate|lane)([\W_]?id)?", re.IGNORECASE)
+_SEPARATORS = re.compile(r"[:.]ch\d$| \(ch\d\)$|[\W_]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Genes and cell lines, unless these stand beside them.
+_HOMONYMS = {
+    re.compile(r"EFS|Efs|efs|DSS"): {"os"},
+    re.compile(r"PC-?\d+", re.IGNORECASE): {"pc1", "pc2"},
+    re.compile(r"PCA\d+", re.IGNORECASE): {"pca1", "pca2"},
+}
+_LONGEST_NAME = 60
+_PROBED = 200
+_MANY_FEATURES = 100
+_LEAST_ROWS = 8
+_LEAST_NAMESAKES = 5
+
+
+def metadata_kind(name: str) -> Kind | None:
+    """What a column of this name says about a sample, if the name alone tells.
+
+    >>> [metadata_kind(name) for name in ("Patient ID", "percent.mt", "patient_1", "RIN1")]
+    ['person', 'computed', None, None]
+    """
+    if len(name) > _LONGEST_NAME:
+        return None
+    found = _NAME.fullmatch(_squashed(name))
+    kinds: tuple[Kind, ...] = ("person", "batch", "computed", "trait")
+    return next(kind for kind in kinds if found[kind]) if found else None
+
+
+def names_metadata(name: str) -> bool:
+    """Whether a name is that of metadata and of no gene or cell line."""
+    return metadata_kind(name) is not None and not any(form.fullmatch(name) for form in _HOMONYMS)
+
+
+def _squashed(name: str) -> str:
+    return _SEPARATORS.sub("", name).casefold()
+
+
+def grouping_kind(name: str) -> Kind | None:
+    """The same for an annotation that may tie rows together; None for any other."""
+    kind = metadata_kind(name) or ("batch" if _ENDS_IN_BATCH.fullmatch(name) else None)
+    return kind if kind in ("person", "batch") else None
+
+
+def find_metadata(matrix: Matrix) -> list[str]:
+    """The columns of numbers that describe the rows, by their names and then by their values."""
+    names = matrix.columns.ids
+    kinds = {at: kind for at, name in enumerate(names) if (kind := metadata_kind(name))}
+    beside = {_squashed(names[at]) for at in kinds}
+    found = {
+        at
+        for at in kinds
+        if all(
+            beside >= company for form, company in _HOMONYMS.items() if form.fullmatch(names[at])
+        )
+    }
+    others = [at for at in range(len(names)) if at not in found]
+    # RIN is also a former symbol of RIT2.
+    if len(found) == 1 and names[at := min(found)] == "RIN" and others:
+        found = found if _is_integrity(_probe(matrix, [at]), _probe(matrix, others)) else set()
+    if not _name_genes([names[at] for at in others]):
+        # Clinical numbers or components are then what there is to learn from.
+        wanted = ("trait",) if others else ("trait", "computed")
+        return [names[at] for at in sorted(found) if kinds[at] not in wanted]
+    return [names[at] for at in sorted(found | _odd_ones(matrix, others))]
+
+
+def _probe(matrix: Matrix, columns: Sequence[int], most: int = _PROBED) -> Floats:
+    rows = evenly(np.arange(len(matrix.rows)), _PROBED)
+    return dense(matrix.values[np.ix_(rows, evenly(np.array(columns), most))])
+
+
+def _odd_ones(matrix: Matrix, others: Sequence[int]) -> set[int]:
+    """Columns named unlike the rest, with a telling word, or whole numbers among fractions."""
+    names = matrix.columns.ids
+    styles = {at: _style(names[at]) for at in others}
+    counts = Counter(styles.values())
+    odd = [at for at in others if styles[at] != "code" and 4 * counts[styles[at]] <= len(others)]
+    found = {at for at in odd if _has_keyword(names[at])}
+    # Among `t0_green`, `t2_red_bkg` and many more such phrases, no name is the odd one.
+    phrases = {re.sub(r"\d+", "", names[at]) for at in others if styles[at] == "numbered"}
+    uniform = len(phrases) < _LEAST_NAMESAKES or 2 * counts["numbered"] < len(others)
+    if odd and uniform and len(matrix.rows) >= _LEAST_ROWS and not _whole(_probe(matrix, others)):
+        whole = _whole(_probe(matrix, odd, len(odd)), axis=0)
+        coded = {at for at, is_whole in zip(odd, whole, strict=True) if is_whole}
+        # Among measurements that are named alike, it is a gene that is rarely seen.
+        alike = Counter(styles[at] for at in set(odd) - coded - found)
+        found.update(at for at in coded if alike[styles[at]] < _LEAST_NAMESAKES)
+    return found
+
+
+def as_annotations(matrix: Matrix, names: Collection[str], kept: Collection[str] = ()) -> Matrix:
+    """With some columns as text about the rows. Those in `kept` stay columns as well."""
+    ids = matrix.columns.ids
+    texts = {
+        name: list(map(cell_text, dense(matrix.values[:, [at]]).ravel().tolist()))
+        for at, name in enumerate(ids)
+        if name in names
+    }
+    rows = Axis(matrix.rows.ids, texts | matrix.rows.annotations)
+    staying = [at for at, name in enumerate(ids) if name in kept or name not in texts]
+    if len(staying) == len(ids):
+        return matrix.with_side("rows", rows)
+    values = matrix.values
+    values = values.take(staying, axis=1) if isinstance(values, np.ndarray) else values[:, staying]
+    return Matrix(values, rows, matrix.columns.take(staying))
+
+
+def _name_genes(names: Sequence[str]) -> bool:
+    """Whether these are genes, probes or arrays, and not words such as `glucose`."""
+    return len(names) >= _MANY_FEATURES or len(names) < 2 * sum(
+        name.isupper() or "gene" in name.casefold() or any(map(str.isdigit, name)) for name in names
+    )
+
+
+_STYLES = {
+    "code": re.compile(r"(?!.*[a-z]{3})(.*\d.*|[^_ ]*)|.*\dorf\d.*|C[XY]orf.*", re.DOTALL),
+    "mouse symbol": re.compile(r"(mt-)?[A-Z\d][^_ ]*"),
+    "numbered": re.compile(r".*\d.*"),
+}
+
+
+def _style(name: str) -> str:
+    return next((style for style, form in _STYLES.items() if form.fullmatch(name)), "words")
+
+
+def _has_keyword(name: str) -> bool:
+    """As in `tumour_stage_at_biopsy`, but not in `patient_B`, which is a sample."""
+    words = _WORD.findall(name)
+    return (
+        not any(map(str.isdigit, name))
+        and any(_KEYWORD.fullmatch(word.casefold()) for word in words)
+        and not re.fullmatch(r".|[IVX]+", words[-1])
+    )
+
+
+def _whole(values: Floats, axis: int | None = None) -> Bools:
+    """Whether nearly all numbers are whole. Zeros say nothing, as any scale has them."""
+    filled = np.abs(values) > 0
+    whole: Bools = (filled & (values % 1 == 0)).sum(axis) > 0.95 * filled.sum(axis)
+    return whole
+
+
+def _is_integrity(column: Floats, genes: Floats) -> bool:
+    """Whether these are RNA integrity numbers, 1 to 10 in tenths, and the genes are not."""
+
+    def marks(values: Floats) -> tuple[bool, ...]:
+        tenths = 10 * values[~np.isnan(values)]
+        in_range = ((tenths >= 10) & (tenths <= 100)).sum() > 0.8 * tenths.size
+        return bool(in_range), np.allclose(tenths, tenths.round()), bool(_whole(values))
+
+    return not ((column < 1) | (column > 10)).any() and marks(column) != marks(genes)
