@@ -72,6 +72,7 @@ def test_a_wide_table_may_start_with_rows_of_text(tmp_path):
         ["MCF7", "PC3", "PC-9", "A549", "HL60"],
         ["age", "sex", "bmi", "glucose", "cholesterol"],
         ["age", "stage", "grade"],
+        ["age", "stage", "grade", "PSA", "LDH"],
         ["PC1", "PC2", "PC3"],
         ["blastula stage", "gastrula stage", "neural plate", "adult"],
     ],

@@ -31,6 +31,8 @@ def choose_groups(
         groups = tidy(annotations[name])
         count = len(set(groups) - {""})
         notes.append(f"Rows with the same {name!r} are kept together: {count:,} groups.")
+        if others := [other for other in annotations if other != name and grouping_kind(other)]:
+            notes.append(f"That column alone groups the rows, and {list_some(others)} do(es) not.")
         return groups
     genes = list(annotations.get(MAPPED_ID, []))
     probes = {MAPPED_ID: genes} if repeated(list(filter(None, genes))) else {}
@@ -82,7 +84,7 @@ def _by_ties(
     needed = people + [name for name in tying if _agreement(codes[name], y) > _CONFOUNDED]
     tying.sort(key=lambda name: (name not in people, name not in needed, -_count(codes[name])))
     used: list[str] = []
-    groups = np.arange(len(y))
+    groups: Ints = np.arange(len(y))
     for name in tying:
         joined = _join(groups, codes[name])
         testable = _count(joined * len(labels) + y) > _count(y)

@@ -29,7 +29,8 @@ _TRAIT = (
     "|karnofsky|stage|grade|gleason|(tumou?r|lesion)size|lymphnodes?|survival|followup|vital"
     "|death|dead|deceased|censor(ed)?|relapse|recurrence|metastasis|response|treatment|dose"
     "|timepoint|visit|purity|ploidy|cellularity|viability|doublets?|scrublet|phase|pseudotime"
-    "|(lib|library)size|sizefactors?|normfactors?|depth"
+    "|(lib|library)size|sizefactors?|normfactors?|depth|time|status|event|condition"
+    "|genotype|diagnosis|tissue|celltype"
 )
 _BEFORE = (
     "(seq|sequencing|rna|rnaseq|dna|library|lib|prep|extraction|processing|collection|scan|array"
@@ -63,6 +64,7 @@ _KEYWORD = re.compile(
     f"{_PERSON}|{_BATCH}|{_TRAIT}|clusters?|score|status|percent|pct|qc|time|days|months|years"
 )
 _ENDS_IN_BATCH = re.compile(r".*[\W_](batch|plate|lane)([\W_]?id)?", re.IGNORECASE)
+_ORGAN = re.compile(r"(tumou?r|cancer|disease).?site", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[:.]ch\d$| \(ch\d\)$|[\W_]+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Genes and cell lines, unless these stand beside them.
@@ -74,6 +76,7 @@ _HOMONYMS = {
 _LONGEST_NAME = 60
 _PROBED = 200
 _MANY_FEATURES = 100
+_LEAST_GENES = 5
 _LEAST_ROWS = 8
 _LEAST_NAMESAKES = 5
 
@@ -103,7 +106,7 @@ def _squashed(name: str) -> str:
 def grouping_kind(name: str) -> Kind | None:
     """The same for an annotation that may tie rows together; None for any other."""
     kind = metadata_kind(name) or ("batch" if _ENDS_IN_BATCH.fullmatch(name) else None)
-    return kind if kind in ("person", "batch") else None
+    return kind if kind in ("person", "batch") and not _ORGAN.search(name) else None
 
 
 def find_metadata(matrix: Matrix) -> list[str]:
@@ -122,7 +125,9 @@ def find_metadata(matrix: Matrix) -> list[str]:
     # RIN is also a former symbol of RIT2.
     if len(found) == 1 and names[at := min(found)] == "RIN" and others:
         found = found if _is_integrity(_probe(matrix, [at]), _probe(matrix, others)) else set()
-    if not _name_genes([names[at] for at in others]):
+    traits = sum(kinds[at] == "trait" for at in found)
+    # A few markers among more clinical numbers, such as PSA and LDH, are clinical too.
+    if len(others) < min(traits, _LEAST_GENES) or not _name_genes([names[at] for at in others]):
         # Clinical numbers or components are then what there is to learn from.
         wanted = ("trait",) if others else ("trait", "computed")
         return [names[at] for at in sorted(found) if kinds[at] not in wanted]
