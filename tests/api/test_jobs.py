@@ -108,9 +108,9 @@ def test_true_labels_sent_back_show_the_precision_that_was_delivered(site):
     batch = site.api.batch(200, "checked", precision=0.92, format="xlsx")
     site.api.done(batch)
 
-    mistaken = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", sheet(ids, ["t"] * 200)))
+    mistaken = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", sheet(ids, ["x"] * 200)))
     assert (mistaken["feedback"]["correct"], mistaken["feedback"]["below_promise"]) == (0, True)
-    assert "'t'" in mistaken["warnings"][0]
+    assert "'x'" in mistaken["warnings"][0]
 
     labels = sheet(ids[:150], truth[:150])
     feedback = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", labels))["feedback"]

@@ -133,7 +133,8 @@ def _placeholders(names: Sequence[str], every: Collection[str], has_model: bool)
     """Those of `names` that stand for "no class known"."""
     sure, doubtful = [], {}
     for name in names:
-        word = re.sub(r"[\W_]+", "", name.casefold()) or name.replace("\N{MINUS SIGN}", "-")
+        folded = unicodedata.normalize("NFKC", name).casefold().replace("\N{MINUS SIGN}", "-")
+        word = re.sub(r"[\W_]+", "", folded) or folded
         if name in _NOT_GIVEN or _PLACEHOLDER.fullmatch(word):
             sure.append(name)
         elif word in _CLASS_BESIDE:
