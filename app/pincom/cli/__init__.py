@@ -1,11 +1,9 @@
 """The `pincom` command. Each module here holds the command of its own name."""
 
 import atexit
-import copy
 import gc
 import pkgutil
 import sys
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
