@@ -23,6 +23,14 @@ def test_a_bad_value_is_refused_by_the_name_of_its_variable(monkeypatch):
         load_settings()
 
 
+def test_a_misspelt_variable_is_refused_and_an_unrelated_one_is_not(monkeypatch):
+    monkeypatch.setenv("PINCOM_SERVICE_HOST", "pincom.test")
+    assert not load_settings().require_key
+    monkeypatch.setenv("PINCOM_REQUIRE_KEYS", "true")
+    with pytest.raises(InputError, match="PINCOM_REQUIRE_KEY,"):
+        load_settings()
+
+
 def test_the_database_password_stays_out_of_a_printed_settings_object():
     assert "secret" not in repr(Settings(database_url="postgresql://me:secret@localhost/pincom"))
 

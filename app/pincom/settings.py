@@ -1,5 +1,7 @@
 """The environment as one typed object, built at the entry point and passed down."""
 
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +30,8 @@ class Settings(BaseSettings):
     max_upload_bytes: int = Field(4096 * MIB, ge=1)
     max_request_rows: int = Field(20_000, ge=1)
     max_queued_jobs: int = Field(100, ge=1)
+    max_kept_uploads: int = Field(500, ge=1)
+    idle_seconds: int = Field(75, ge=1)
 
     max_loaded_models: int = Field(16, ge=1)
     refresh_seconds: float = Field(0.5, gt=0)
@@ -57,6 +61,7 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    _check_spelling()
     try:
         return Settings()
     except ValidationError as error:
@@ -64,3 +69,19 @@ def load_settings() -> Settings:
             f"PINCOM_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()
         )
         raise InputError(f"{faults}. Correct or unset it.", "bad_setting") from None
+
+
+def _check_spelling() -> None:
+    """PINCOM_REQUIRE_KEYS must not leave a server open.
+
+    Names that are like no setting pass, as Kubernetes makes up some for a service named pincom.
+    """
+    for variable, value in os.environ.items():
+        name = variable.lower().removeprefix("pincom_")
+        if not value or name == variable.lower() or name in Settings.model_fields:
+            continue
+        if meant := get_close_matches(name, Settings.model_fields, 1, cutoff=0.85):
+            raise InputError(
+                f"{variable} is not a setting. Name it PINCOM_{meant[0].upper()}, or unset it.",
+                "bad_setting",
+            )

@@ -61,6 +61,54 @@ def test_without_a_key_only_health_answers(keyed):
     assert Api(keyed.server.port, "pincom_guess").predict().json()["code"] == "unknown_key"
 
 
+@pytest.mark.parametrize("path", ["/admin", "/healthz/more", "/v2/health/more", "/staticx"])
+def test_a_path_that_is_not_listed_as_public_needs_a_key(keyed, path):
+    assert keyed.server.api.get(path).status_code == 401
+
+
+def test_the_page_the_docs_and_the_files_that_they_load_need_no_key(keyed):
+    api = keyed.server.api
+    for page in ("/", "/docs"):
+        files = re.findall(r'"/?(static[^"]+)"', api.get(page).raise_for_status().text)
+        assert {api.get(f"/{file}").status_code for file in files} == {200}
+
+
+def test_the_schema_marks_exactly_the_routes_that_need_a_key(keyed):
+    paths = keyed.server.api.get("/openapi.json").json()["paths"]
+    marked = {
+        f"{method} {path}"
+        for path in paths
+        for method, operation in paths[path].items()
+        if operation.get("security") == [{"key": []}]
+    }
+    assert marked == routes_answered_with(401, keyed.server.api)[0]
+
+
+def test_access_is_judged_before_the_query(keyed):
+    path = "/v1/models/cells/promote?dry_run=true"
+    apis = (keyed.server.api, keyed.apis["train"], keyed.apis["admin"])
+    assert [api.post(path).status_code for api in apis] == [401, 403, 422]
+    assert keyed.server.api.post("/v1/models/cells/predict?precision=1").status_code == 401
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP"],
+)
+def test_without_keys_a_forwarded_request_is_a_strangers(site, header):
+    headers = {header: "127.0.0.1"}
+    refusal = site.api.get("/v1/models", headers=headers)
+    assert (refusal.status_code, "proxy" in refusal.text) == (401, True)
+    assert site.api.get("/healthz", headers=headers).is_success
+    assert tables.FEATURES[0] in site.api.get("/openapi.json").text
+    assert tables.FEATURES[0] not in site.api.get("/openapi.json", headers=headers).text
+
+
+def test_a_forwarded_request_has_the_scope_of_its_key(site):
+    headers = {"Via": "1.1 proxy", "Authorization": f"Bearer {site.add_key('far', 'predict')}"}
+    assert site.api.get("/v1/server", headers=headers).json()["scope"] == "predict"
+
+
 def test_each_scope_is_refused_exactly_the_routes_above_it(keyed):
     refused = {name: routes_answered_with(403, api)[0] for name, api in keyed.apis.items()}
     assert refused["predict"] == NEEDS["train"] | NEEDS["admin"]

@@ -29,26 +29,32 @@ def test_a_file_beside_an_upload_is_refused(site):
     assert site.api.upload(BATCHES, TABLE, upload=keep(site.api)).status_code == 422
 
 
-def test_a_foreign_displaced_or_invented_upload_is_unknown(tmp_path):
-    with Deployment(tmp_path, require_key=True, max_queued_jobs=2) as deployment:
+def test_a_key_displaces_only_its_own_uploads_and_the_total_is_bounded(tmp_path):
+    with Deployment(
+        tmp_path, require_key=True, max_queued_jobs=2, max_kept_uploads=3
+    ) as deployment:
         deployment.add_model()
         port = deployment.serve("--no-jobs").port
         ours, theirs = (
             deployment.enter_context(Api(port, deployment.add_key(name, "predict")))
             for name in ("ours", "theirs")
         )
-        displaced, kept, foreign = keep(ours), keep(ours), keep(theirs)
-        assert use(ours, kept).status_code == 202
-        for upload in (displaced, foreign, f"../uploads/{kept}"):
+        foreign = keep(theirs)
+        *displaced, kept, _ = (keep(ours) for _ in range(5))
+        refusal = theirs.upload("/v1/uploads", TABLE)
+        assert (refusal.status_code, refusal.json()["code"]) == (429, "uploads_full")
+        assert len(deployment.registry.store.names("uploads")) == 3
+        assert use(ours, kept).status_code == use(theirs, foreign).status_code == 202
+        for upload in (*displaced, foreign, f"../uploads/{kept}"):
             assert use(ours, upload).json()["code"] == "unknown_upload"
 
 
 def test_an_upload_expires(sqlite_deployment, monkeypatch):
     store = sqlite_deployment.registry.store
     with (sqlite_deployment.folder / "empty").open("w+b") as stream:
-        upload, _ = uploads.keep(store, uploads.SentFile("a.csv", stream), "local", 5)
+        upload, _ = uploads.keep(store, uploads.SentFile("a.csv", stream), "local", 5, 5)
     monkeypatch.setattr(uploads, "KEPT_SECONDS", -1)
     with pytest.raises(LookupError, match="expire"):
         uploads.reopen(store, upload, "local")
-    uploads.expire(store, 5)
+    uploads.expire(store)
     assert store.names("uploads") == []

@@ -66,6 +66,8 @@ def test_parameters_set_the_precision_and_outputs_can_be_chosen(site):
         (message() | {"parameters": {"precison": 0.5}}, "precison"),
         (message() | {"parameters": {"accepted_only": True}}, "accepted_only"),
         (message() | {"outputs": [{"name": "label"}]}, "predicted_class"),
+        (message() | {"precision": 0.99}, "precision is an option"),
+        (message(parameters={"precision": 0.99}), "precision is an option"),
         ({"inputs": []}, "inputs"),
     ],
 )
@@ -74,6 +76,13 @@ def test_errors_take_the_protocols_shape_and_name_the_cause(site, body, cause):
     assert (refusal.status_code, refusal.headers["content-type"]) == (422, "application/json")
     assert refusal.json().keys() == {"error"}
     assert cause in refusal.json()["error"]
+
+
+def test_binary_data_beside_json_data_is_refused(site):
+    head = json.dumps(message()).encode()
+    headers = {"Inference-Header-Content-Length": str(len(head))}
+    refusal = site.api.post(PATH, content=head + VALUES.tobytes(), headers=headers)
+    assert "one or the other" in refusal.json()["error"]
 
 
 def test_binary_data_of_another_length_than_announced_is_refused(site):

@@ -16,11 +16,22 @@ LOCAL_CALLER = Caller("local", "admin")
 _LOOPBACK_HOST = re.compile(
     rb"(localhost\.?|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE
 )
+# What proxies and tunnels add. The connection of such a request is local, and its sender is not.
+_FORWARDING_HEADERS = frozenset(
+    b"forwarded via x-real-ip x-client-ip true-client-ip cf-connecting-ip x-forwarded "
+    b"x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-prefix x-forwarded-proto "
+    b"x-forwarded-scheme x-forwarded-server x-forwarded-ssl x-forwarded-user x-original-uri "
+    b"x-original-url x-original-forwarded-for x-cluster-client-ip x-envoy-external-address".split()
+)
+_PUBLIC_PATHS = frozenset(
+    ("/", "/docs", "/openapi.json", "/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
+)
+_PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 
 
 def is_public(path: str) -> bool:
     """Health, the documentation and the web page's files reveal nothing, and need no key."""
-    return not path.startswith(("/v1", "/v2", "/metrics")) or path.startswith("/v2/health/")
+    return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS)
 
 
 def require(caller: Caller, scope: KeyScope) -> None:
@@ -66,13 +77,19 @@ class Access:
                 "foreign_origin",
             )
 
-    async def identify(self, authorization: bytes | None) -> Caller:
-        if authorization is None and not self._require_key:
+    def needs_key(self, headers: Mapping[bytes, bytes]) -> bool:
+        return self._require_key or not _FORWARDING_HEADERS.isdisjoint(headers)
+
+    async def identify(self, headers: Mapping[bytes, bytes]) -> Caller:
+        authorization = headers.get(b"authorization")
+        if authorization is None and not self.needs_key(headers):
             return LOCAL_CALLER
         scheme, _, key = (authorization or b"").partition(b" ")
         if scheme.lower() != b"bearer":
+            proxied = not self._require_key and self.needs_key(headers)
+            cause = "This request came through a proxy, so it needs a key. " if proxied else ""
             raise AuthenticationError(
-                "Send a key as `Authorization: Bearer KEY`. Make one on the server with "
+                f"{cause}Send a key as `Authorization: Bearer KEY`. Make one on the server with "
                 "`pincom keys create NAME --scope predict`.",
                 "missing_key",
             )

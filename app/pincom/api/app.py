@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from anyio import to_thread
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi_offline import FastAPIOffline
 
 from pincom.api import openapi
@@ -14,6 +14,7 @@ from pincom.api.failures import EXPECTED, error_response
 from pincom.api.gateway import Gateway
 from pincom.api.routes import jobs, models, predict, reports, server, submissions
 from pincom.api.service import Service
+from pincom.api.unread import refuse_unread
 from pincom.api.v2 import routes as v2
 from pincom.api.web import mount_page
 from pincom.errors import UnavailableError
@@ -40,6 +41,7 @@ def create_app(settings: Settings, bell: Bell | None = None) -> Gateway:
         version=server.VERSION,
         description=_DESCRIPTION,
         redoc_url=None,
+        dependencies=[Depends(refuse_unread)],
         lifespan=lambda _: _lifespan(service),
         exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
@@ -49,9 +51,7 @@ def create_app(settings: Settings, bell: Bell | None = None) -> Gateway:
         app.include_router(module.router, responses=openapi.errors(ErrorBody))
     app.include_router(v2.router, responses=openapi.errors(InferenceError))
     mount_page(app)
-
-    generate = app.openapi
-    app.openapi = lambda: openapi.complete(generate(), service)  # type: ignore[method-assign]
+    openapi.mount_document(app, service)
     return Gateway(app, service)
 
 

@@ -4,8 +4,10 @@ import zlib
 from typing import Any
 
 from pydantic import BaseModel
+from python_multipart.multipart import parse_options_header
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive
+from starlette.types import Message, Receive, Scope
 
 from pincom.api.service import Service
 from pincom.errors import InputError, LimitError
@@ -13,24 +15,37 @@ from pincom.errors import InputError, LimitError
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 
 
-def limit_upload(receive: Receive, declared: bytes | None, limit: int) -> Receive:
-    """`receive`, refusing a body that is declared as or turns out larger than `limit`."""
-    received = 0
+def checked_upload(scope: Scope, receive: Receive, limit: int) -> Receive:
+    """`receive`, refusing a body larger than `limit`, and a form that is encoded or cut short."""
+    headers = scope["header_map"]
+    kind, options = parse_options_header(headers.get(b"content-type"))
+    # The form's parser drops an unfinished part without a word.
+    closing = b"\r\n--%s--" % options.get(b"boundary", b"")
+    received, tail, closed = 0, b"\r\n", kind != b"multipart/form-data"
 
-    async def limited() -> Message:
-        nonlocal received
-        if int(declared or 0) <= limit:
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received <= limit:
-                return message
-        raise LimitError(
-            f"The upload is larger than {limit:,} bytes, the limit set by "
-            "PINCOM_MAX_UPLOAD_BYTES. Compress it with gzip, or split it.",
-            "upload_too_large",
-        )
+    async def checked() -> Message:
+        nonlocal received, tail, closed
+        if int(headers.get(b"content-length", 0)) > limit:
+            raise _upload_too_large(limit)
+        # Routing is over by the time that a body is read.
+        is_form = getattr(scope.get("route"), "body_field", None) is not None
+        if is_form and _is_encoded(headers):
+            raise InputError(
+                "A form cannot have a Content-Encoding. Compress the file inside it instead.",
+                "malformed_body",
+            )
+        message = await receive()
+        chunk = message.get("body", b"")
+        if (received := received + len(chunk)) > limit:
+            raise _upload_too_large(limit)
+        if is_form and not closed and message["type"] == "http.request":
+            tail = tail[-len(closing) :] + chunk
+            closed = closing in tail
+            if not (closed or message.get("more_body")):
+                raise HTTPException(400, "The form ends before its closing boundary. Send it whole")
+        return message
 
-    return limited
+    return checked
 
 
 async def read_body(request: Request, service: Service) -> bytes:
@@ -48,9 +63,7 @@ async def read_body(request: Request, service: Service) -> bytes:
         if size > limit:
             raise _too_large(limit)
     body = b"".join(chunks)
-    if headers.get(b"content-encoding", b"identity").lower() == b"identity":
-        return body
-    return await service.in_thread(_decompress, body, limit)
+    return await service.in_thread(_decompress, body, limit) if _is_encoded(headers) else body
 
 
 def json_body(shape: type[BaseModel]) -> dict[str, Any]:
@@ -62,9 +75,14 @@ def json_content(shape: type[BaseModel]) -> dict[str, Any]:
     return {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}}
 
 
+def _is_encoded(headers: dict[bytes, bytes]) -> bool:
+    return headers.get(b"content-encoding", b"").lower() not in (b"", b"identity")
+
+
 def _decompress(body: bytes, limit: int) -> bytes:
+    stream = zlib.decompressobj(_GZIP_OR_DEFLATE)
     try:
-        plain = zlib.decompressobj(_GZIP_OR_DEFLATE).decompress(body, limit + 1)
+        plain = stream.decompress(body, limit + 1)
     except zlib.error:
         raise InputError(
             "The body is neither gzip nor deflate. Use one, or drop Content-Encoding.",
@@ -72,7 +90,20 @@ def _decompress(body: bytes, limit: int) -> bytes:
         ) from None
     if len(plain) > limit:
         raise _too_large(limit)
+    if stream.unused_data or not stream.eof:
+        fault = "has data after its end" if stream.eof else "is cut short"
+        raise InputError(
+            f"The compressed body {fault}. Send it whole, as one stream.", "malformed_body"
+        )
     return plain
+
+
+def _upload_too_large(limit: int) -> LimitError:
+    return LimitError(
+        f"The upload is larger than {limit:,} bytes, the limit set by PINCOM_MAX_UPLOAD_BYTES. "
+        "Compress it with gzip, or split it.",
+        "upload_too_large",
+    )
 
 
 def _too_large(limit: int) -> LimitError:

@@ -9,10 +9,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pincom.api.access import is_public
-from pincom.api.bodies import limit_upload
+from pincom.api.bodies import checked_upload
 from pincom.api.failures import EXPECTED, error_response
 from pincom.api.routes.predict import PREDICT_PATH, predict
 from pincom.api.service import Service
+from pincom.api.unread import check_headers, check_query
 from pincom.logs import fields, write_line
 
 logger = logging.getLogger(__name__)
@@ -60,15 +61,19 @@ class Gateway:
         service, headers, path = self.service, scope["header_map"], scope["path"]
         service.access.check_site(headers)
         if not is_public(path):
-            scope["caller"] = await service.access.identify(headers.get(b"authorization"))
+            scope["caller"] = await service.access.identify(headers)
+        if len(headers) < len(scope["headers"]):
+            check_headers(scope)
         if scope["method"] == "POST" and (match := _PREDICT.fullmatch(path)):
             # FastAPI's routing and dependencies would cost about as much as scoring a row.
             scope["route_path"] = PREDICT_PATH
+            if scope["query_string"]:
+                check_query(scope, (), takes_body=True)
             response = await predict(Request(scope, receive), match[1])
             await response(scope, receive, send)
             return
         limit = service.settings.max_upload_bytes
-        await self.app(scope, limit_upload(receive, headers.get(b"content-length"), limit), send)
+        await self.app(scope, checked_upload(scope, receive, limit), send)
 
     def _account(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern stands for the path, which holds whatever the caller typed.

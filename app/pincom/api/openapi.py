@@ -4,8 +4,12 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
 from pincom.api.access import is_public
 from pincom.api.bodies import json_content
@@ -36,7 +40,17 @@ def errors(body: type[BaseModel]) -> dict[int | str, Document]:
     }
 
 
-def complete(generated: Document, service: Service) -> Document:
+def mount_document(app: FastAPI, service: Service) -> None:
+    """Ahead of FastAPI's own route, as what the document shows depends on who asks."""
+
+    async def document(request: Request) -> JSONResponse:
+        keyed = service.access.needs_key(request.scope["header_map"])
+        return JSONResponse(_complete(app.openapi(), service, keyed))
+
+    app.router.routes.insert(0, Route("/openapi.json", document, include_in_schema=False))
+
+
+def _complete(generated: Document, service: Service, keyed: bool) -> Document:
     """Add what FastAPI cannot see: hand-parsed bodies, errors, keys and examples."""
     document = copy.deepcopy(generated)
     components = document["components"]
@@ -49,11 +63,10 @@ def complete(generated: Document, service: Service) -> Document:
     for name, schema in components["schemas"].items():
         if name.endswith("Form"):
             _leave_optional_fields_blank(schema)
-    keyed = service.settings.require_key
     for path, _, operation in _operations(document):
         if not is_public(path):
             operation["security"] = [{"key": []}] if keyed else [{}, {"key": []}]
-    # The document is public, so a server that needs keys shows nothing of its models.
+    # The document is public, so whoever needs a key is shown nothing of the models.
     if not keyed and (models := service.models.loaded()):
         _add_examples(document, min(models, key=lambda model: len(model.example)))
     return document

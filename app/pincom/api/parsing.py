@@ -3,28 +3,51 @@
 A large body is parsed in another process, so this imports neither the server nor the scorer.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from itertools import chain, pairwise
+from operator import getitem
 from typing import Any
 
 import jiter
+import numpy as np
 from pydantic import ValidationError
 
 from pincom.errors import InputError, LimitError
-from pincom.prediction.samples import Samples
+from pincom.prediction.samples import Group, Layout, Samples
 from pincom.schemas.options import PredictOptions
 from pincom.schemas.predictions import BY_NAME, IN_ORDER, PredictRequest
 
+PIECE_BYTES = 2**17
+"""How much JSON is parsed before any of it is checked. One long row may add to it."""
+
+MOST_FIELDS = 100
+
+type JsonPath = tuple[str | int, ...]
+SAMPLES_PATH = ("samples",)
+
 _FAULTS_SHOWN = 3
+_PLACEHOLDER = "the long list"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The one long list of a large body."""
+
+    cuts: list[int]  # its brackets and the commas between its pieces; empty if it is absent
+    entries: int
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """The width of a model's rows, and how many of them one request may hold."""
+    """The width of a model's rows, and how many rows and feature names a request may hold."""
 
     model: str
     width: int
     rows: int
+    names: int
 
     def check(self, rows: int) -> None:
         if rows > self.rows:
@@ -34,36 +57,143 @@ class Capacity:
                 "too_many_rows",
             )
 
+    def check_names(self, names: int) -> None:
+        if names > self.names:
+            raise LimitError(
+                f"The request has more than {self.names:,} different keys, or values in one row. "
+                f"That is the limit for this model, which uses {self.width:,} features. Send only "
+                f"those, or upload a file to /v1/models/{self.model}/batches.",
+                "too_many_features",
+            )
 
-def parse_samples(text: bytes, capacity: Capacity) -> tuple[Samples, PredictOptions]:
-    def convert(parsed: Any) -> tuple[Samples, PredictOptions]:
-        # Counted first, as checking millions of tiny rows would take far longer than parsing them.
+
+def parse_samples(
+    text: bytes, capacity: Capacity, outline: Outline | None
+) -> tuple[Samples, PredictOptions]:
+    def convert(parsed: Any, later: Iterator[list[Any]]) -> tuple[Samples, PredictOptions]:
         if isinstance(parsed, dict) and isinstance(listed := parsed.get("samples"), list):
-            capacity.check(len(listed))
-        body = PredictRequest.model_validate(parsed)
-        samples = Samples.of(body.samples)
+            capacity.check(outline.entries if outline and outline.cuts else len(listed))
+        body = _validated(parsed, 0)
+        if outline and len(outline.cuts) > 2:
+            samples = _joined(body, later, capacity)
+        else:
+            samples = Samples.of(body.samples)
         body.samples.clear()
         return samples, body
 
-    return parse_json(text, convert)
+    return parse_json(text, outline, SAMPLES_PATH, convert)
 
 
-def parse_json[T](text: bytes, convert: Callable[[Any], T]) -> T:
+def _validated(parsed: Any, first_row: int) -> PredictRequest:
+    check_fields(parsed, "The body")
+    if isinstance(parsed, dict) and isinstance(parsed.get("samples"), list):
+        for sample in parsed["samples"]:
+            check_fields(sample, "A sample")
+    try:
+        return PredictRequest.model_validate(parsed)
+    except ValidationError as error:
+        faults = error.errors()
+        for fault in faults:
+            if len(place := fault["loc"]) > 1 and isinstance(place[1], int):
+                fault["loc"] = (place[0], first_row + place[1], *place[2:])
+        raise invalid_request(faults) from None
+
+
+def _joined(first: PredictRequest, later: Iterable[list[Any]], capacity: Capacity) -> Samples:
+    """Each piece becomes arrays before the next is parsed."""
+    ids: list[str] = []
+    names: set[str] = set()
+    groups: dict[Layout, tuple[list[int], list[Any]]] = {}
+    bodies = (_validated({"samples": piece}, len(ids)) for piece in later)
+    for body in chain([first], bodies):
+        latest = Samples.of(body.samples).groups
+        for group in latest:
+            rows, blocks = groups.setdefault(group.layout, ([], []))
+            if not rows and isinstance(group.layout, tuple):
+                names.update(group.layout)
+            rows += [len(ids) + row for row in group.rows]
+            blocks.append(group.values)
+        capacity.check_names(len(names))
+        numbered = enumerate(body.samples, len(ids) + 1)
+        ids += [str(number) if one.id is None else one.id for number, one in numbered]
+        if any(isinstance(one.layout, int) and one.layout != capacity.width for one in latest):
+            break  # The predictor refuses this row, whatever follows it.
+    return Samples(
+        ids, [Group(key, rows, np.concatenate(blocks)) for key, (rows, blocks) in groups.items()]
+    )
+
+
+def check_fields(parsed: Any, subject: str) -> None:
+    """pydantic would describe each unknown field, at a kilobyte apiece."""
+    if isinstance(parsed, dict) and len(parsed) > MOST_FIELDS:
+        raise InputError(
+            f"{subject} has {len(parsed):,} fields, and takes only a few; /docs lists them.",
+            "invalid_request",
+        )
+
+
+def parse_json[T](
+    text: bytes,
+    outline: Outline | None,
+    path: JsonPath,
+    convert: Callable[[Any, Iterator[list[Any]]], T],
+) -> T:
+    """`convert` gets the body, with the first piece of the list at `path`, and the later pieces."""
     if not text:
         raise InputError("The body is empty. Send JSON, as /docs shows.", "empty_body")
     try:
-        # Other parsers keep the last of a repeated feature without a word.
-        parsed = jiter.from_json(text, cache_mode="keys", catch_duplicate_keys=True)
-    except ValueError as error:
-        raise InputError(
-            f"The body cannot be read as JSON: {str(error)[:200]}. /docs shows an example.",
-            "malformed_body",
-        ) from None
-    try:
-        return convert(parsed)
+        if not (outline and outline.cuts):
+            return convert(_loads(text), iter(()))
+        start, *_, end = outline.cuts
+        shell = b'%s["%s"%s' % (text[:start], _PLACEHOLDER.encode(), text[end:])
+        parsed = _loads(shell, "outside its long list")
+        listed = _list_at(parsed, path)
+        pieces = (_piece(text, *span) for span in pairwise(outline.cuts))
+        listed[:] = next(pieces)
+        return convert(parsed, pieces)
     except ValidationError as error:
         # It holds the input, which must not travel back from another process.
         raise invalid_request(error.errors()) from None
+
+
+def _list_at(parsed: Any, path: JsonPath) -> list[Any]:
+    with suppress(LookupError, TypeError):
+        listed: list[Any] = reduce(getitem, path, parsed)
+        if listed == [_PLACEHOLDER]:
+            return listed
+    raise misplaced(path)
+
+
+def _piece(text: bytes, start: int, end: int) -> list[Any]:
+    place = f"between bytes {start:,} and {end:,}"
+    piece: list[Any] = _loads(b"[%s]" % memoryview(text)[start + 1 : end], place)
+    if not piece:
+        raise _malformed(f"a value is missing {place}")
+    return piece
+
+
+def _loads(text: bytes, place: str | None = None) -> Any:
+    try:
+        # Other parsers keep the last of a repeated feature without a word.
+        return jiter.from_json(text, cache_mode="keys", catch_duplicate_keys=True)
+    except ValueError as error:
+        # The line and column within a part of the body would mislead.
+        fault = f"{str(error).rsplit(' at line ', 1)[0][:200]} {place}" if place else str(error)
+        raise _malformed(fault[:250]) from None
+
+
+def _malformed(fault: str) -> InputError:
+    return InputError(
+        f"The body cannot be read as JSON: {fault}. /docs shows an example.", "malformed_body"
+    )
+
+
+def misplaced(path: JsonPath) -> InputError:
+    return InputError(
+        f"The body has hundreds of fields or values outside `{'.'.join(map(str, path))}`, where "
+        "the rows belong. /docs lists the few other fields that it takes.",
+        "invalid_request",
+    )
 
 
 def invalid_request(faults: Sequence[Any]) -> InputError:

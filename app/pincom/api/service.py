@@ -1,6 +1,8 @@
 """What the routes of one server process share, and the parameters that hand it to them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
@@ -10,7 +12,8 @@ from pincom.api.access import Access, require
 from pincom.api.apart import Apart
 from pincom.api.gathering import Gatherer
 from pincom.api.metrics import Metrics
-from pincom.api.parsing import Capacity
+from pincom.api.outline import measure
+from pincom.api.parsing import PIECE_BYTES, Capacity, JsonPath, Outline
 from pincom.api.reports import Reports
 from pincom.jobs.bell import Bell
 from pincom.prediction.cache import LoadedModel, ModelCache
@@ -22,8 +25,11 @@ from pincom.settings import MIB, Settings
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
-_INLINE_BYTES, _THREAD_BYTES = MIB // 8, 16 * MIB
+_THREAD_BYTES = 16 * MIB
 _SCORING_THREADS = 4
+# Room for a whole genome's names beside the model's own.
+_UNUSED_NAMES = 100_000
+_INLINE_NAMES = 1000
 
 
 class Service:
@@ -46,17 +52,29 @@ class Service:
         """Heavy work has threads of its own, so that it cannot starve the other routes."""
         return await to_thread.run_sync(work, *arguments, limiter=self._scoring)
 
-    def capacity(self, model: LoadedModel) -> Capacity:
+    def _capacity(self, model: LoadedModel) -> Capacity:
         # Rows of few values must not stand for a larger matrix than a body could spell out.
         spelt_out = max(1, self.settings.max_body_bytes // (2 * len(model.example)))
         rows = min(self.settings.max_request_rows, spelt_out)
-        return Capacity(model.version.name, len(model.example), rows)
+        names = max(len(model.example), len(model.predictor.features.folded_names))
+        return Capacity(model.version.name, len(model.example), rows, names + _UNUSED_NAMES)
 
-    async def parse[T](self, work: Callable[[], T], json_bytes: int) -> T:
-        """A parser holds the GIL until it is done, so a thread is not enough for a large body."""
-        if json_bytes < _INLINE_BYTES:
-            return work()
-        return await (self.in_thread(work) if json_bytes < _THREAD_BYTES else self.apart.run(work))
+    async def parse[T](
+        self,
+        parser: Callable[[Capacity, Outline | None], T],
+        model: LoadedModel,
+        content: bytes,
+        json_bytes: int,
+        rows_at: JsonPath,
+    ) -> T:
+        """A parser holds the GIL while it runs, so a thread is not enough for a large body."""
+        capacity = self._capacity(model)
+        if json_bytes < PIECE_BYTES:
+            return parser(capacity, None)
+        outline = partial(measure, content, json_bytes, rows_at, capacity)
+        if json_bytes < _THREAD_BYTES:
+            return await self.in_thread(lambda: parser(capacity, outline()))
+        return await self.apart.run(partial(parser, capacity, await self.in_thread(outline)))
 
     async def answer[T](
         self,
@@ -64,6 +82,7 @@ class Service:
         rows: int,
         ask: Callable[[], Question],
         reply: Callable[[Answer], T],
+        unused_names: int = 0,
     ) -> T:
         """Check, score and write out `rows` rows: here if that is quick, else in a thread."""
 
@@ -74,7 +93,7 @@ class Service:
             )
             return replied
 
-        if rows * model.row_seconds >= _INLINE_SECONDS:
+        if rows * model.row_seconds >= _INLINE_SECONDS or unused_names > _INLINE_NAMES:
             return await self.in_thread(lambda: counted(ask().answer()))
         question = ask()
         scores = await self._gatherer.score(model.predictor.scorer, question.values)
@@ -86,18 +105,19 @@ async def _service(request: Request) -> Service:
     return service
 
 
-def _caller_with(scope: KeyScope) -> Any:
-    async def caller(request: Request) -> Caller:
-        found: Caller = request.scope["caller"]
-        require(found, scope)
-        return found
+@dataclass(frozen=True)
+class CallerWith:
+    scope: KeyScope
 
-    return Depends(caller)
+    async def __call__(self, request: Request) -> Caller:
+        found: Caller = request.scope["caller"]
+        require(found, self.scope)
+        return found
 
 
 ServiceDep = Annotated[Service, Depends(_service)]
-AnyCaller = Annotated[Caller, _caller_with("predict")]
-Trainer = Annotated[Caller, _caller_with("train")]
-Admin = Annotated[Caller, _caller_with("admin")]
+AnyCaller = Annotated[Caller, Depends(CallerWith("predict"))]
+Trainer = Annotated[Caller, Depends(CallerWith("train"))]
+Admin = Annotated[Caller, Depends(CallerWith("admin"))]
 Reference = Annotated[str, Path(description="A model's name, or `name@version`.")]
 Name = Annotated[str, Path(description="A model's name.")]

@@ -100,6 +100,7 @@ def _run_uvicorn(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from pincom.api.connections import WatchedProtocol
     from pincom.api.metrics_folder import metrics_folder
 
     config = uvicorn.Config(
@@ -107,13 +108,14 @@ def _run_uvicorn(
         factory=True,
         workers=workers,
         lifespan="on",
+        http=WatchedProtocol,
         ws="none",
         log_config=None,
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        # Longer than clients and proxies keep a connection, so that they close it first.
-        timeout_keep_alive=75,
+        # By default longer than clients and proxies keep a connection, so they close it first.
+        timeout_keep_alive=settings.idle_seconds,
         timeout_graceful_shutdown=settings.shutdown_seconds,
         timeout_worker_healthcheck=60,
     )

@@ -1,13 +1,14 @@
 """The messages of the Open Inference Protocol (V2, REST).
 
-Unknown fields are ignored, because clients add their own.
+Unknown fields are ignored, because clients add their own. Lists stop at their first fault, as
+describing thousands would hold up the server.
 """
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, FailFast, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-Parameters = dict[str, StrictBool | StrictInt | StrictFloat | StrictStr]
+Parameters = Annotated[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr], FailFast()]
 NumberType = Literal[
     "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64"
 ]
@@ -15,7 +16,9 @@ NumberType = Literal[
 
 class InputTensor(BaseModel):
     name: str
-    shape: list[Annotated[StrictInt, Field(ge=1)]] = Field(min_length=1, max_length=2)
+    shape: list[Annotated[StrictInt, Field(ge=1)]] = Field(
+        min_length=1, max_length=2, fail_fast=True
+    )
     datatype: NumberType
     parameters: Parameters | None = None
     data: list[Any] | None = Field(None, description="Row-major, flat or nested. Null is missing.")
@@ -28,8 +31,10 @@ class RequestedOutput(BaseModel):
 class InferenceRequest(BaseModel):
     id: str | None = None
     parameters: Parameters | None = Field(None, description="The options of a prediction.")
-    inputs: list[InputTensor] = Field(min_length=1, max_length=1)
-    outputs: list[RequestedOutput] | None = Field(None, description="All of them if absent.")
+    inputs: list[InputTensor] = Field(min_length=1, max_length=1, fail_fast=True)
+    outputs: Annotated[list[RequestedOutput], FailFast()] | None = Field(
+        None, description="All of them if absent."
+    )
 
 
 class TensorMetadata(BaseModel):

@@ -58,7 +58,9 @@ class JobStatus(JobOutcome, _JobState):
 
 class Upload(BaseModel):
     id: str = Field(description="Give it as `upload`, in place of `file`.")
-    expires_at: datetime = Field(description="At the latest; newer uploads may displace it.")
+    expires_at: datetime = Field(
+        description="At the latest; your own newer uploads may displace it."
+    )
 
 
 class JobList(BaseModel):

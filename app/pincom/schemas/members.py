@@ -12,11 +12,17 @@ WITH_COUNT = re.compile(r"(knn|knn_cosine)_([1-9][0-9]{0,2})")
 
 
 def check_members(members: list[str]) -> None:
-    """Refuse an unknown name. Whether the block after an `@` exists depends on the table."""
+    """Refuse an unknown or repeated name. Whether a block exists depends on the table."""
+    seen = set()
     for member in members:
-        kind = member.strip().partition("@")[0].lower()
-        if kind not in BUILT_IN and not WITH_COUNT.fullmatch(kind):
+        kind, _, block = member.strip().partition("@")
+        if (kind := kind.lower()) not in BUILT_IN and not WITH_COUNT.fullmatch(kind):
             raise unknown_member(member[:80])
+        if (kind, block) in seen:
+            raise InputError(
+                f"The member {member[:80]!r} is listed twice. List it once.", "bad_members"
+            )
+        seen.add((kind, block))
 
 
 def unknown_member(member: object) -> InputError:

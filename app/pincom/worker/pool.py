@@ -60,7 +60,7 @@ def sweep(settings: Settings, registry: Registry) -> None:
     for key in unclaimed:
         registry.discard(key)
     store.clear_scratch(before=abandoned)
-    uploads.expire(store, settings.max_queued_jobs)
+    uploads.expire(store)
 
 
 def _sweep_often(settings: Settings, registry: Registry, shutdown: Shutdown) -> None:

@@ -27,7 +27,7 @@ def compile_kernels(settings: Settings) -> None:
     """
     if not os.access(Path(__file__).parent, os.W_OK):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.home / "kernels"))
-    for name in _KERNELS:
+    for name in (*_KERNELS, "pincom.api.outline"):
         import_module(name)
 
 

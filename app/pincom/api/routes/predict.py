@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from pincom.api.bodies import json_body, read_body
-from pincom.api.parsing import parse_samples
+from pincom.api.parsing import SAMPLES_PATH, parse_samples
 from pincom.api.service import Reference, Service, ServiceDep
 from pincom.prediction.cache import LoadedModel
 from pincom.prediction.predictor import Answer
@@ -24,8 +24,8 @@ async def predict(request: Request, name: Reference) -> Response:
     text = await read_body(request, service)
     model = await service.model(name)
     request.scope["model"] = str(model.version)
-    parse = partial(parse_samples, text, service.capacity(model))
-    samples, options = await service.parse(parse, len(text))
+    parser = partial(parse_samples, text)
+    samples, options = await service.parse(parser, model, text, len(text), SAMPLES_PATH)
 
     def reply(calls: Answer) -> bytes:
         # The predictor's records are JSON-ready; checking them again would double the cost.
@@ -42,7 +42,8 @@ async def predict(request: Request, name: Reference) -> Response:
         )
 
     ask = partial(model.predictor.ask_samples, samples, options)
-    content = await service.answer(model, len(samples.ids), ask, reply)
+    unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
+    content = await service.answer(model, len(samples.ids), ask, reply, unused)
     return Response(content, media_type="application/json")
 
 

@@ -30,8 +30,10 @@ Multipart = Form(media_type="multipart/form-data")
 @router.post("/v1/uploads", status_code=201)
 def keep_upload(file: UploadFile, service: ServiceDep, caller: AnyCaller) -> Upload:
     """Send a matrix once, and give its id to any number of your jobs within the hour."""
-    store, most = service.registry.store, service.settings.max_queued_jobs
-    upload_id, expires_at = uploads.keep(store, sent(file, "file"), caller.actor, most)
+    store, settings = service.registry.store, service.settings
+    upload_id, expires_at = uploads.keep(
+        store, sent(file, "file"), caller.actor, settings.max_queued_jobs, settings.max_kept_uploads
+    )
     return Upload.model_validate({"id": upload_id, "expires_at": expires_at})
 
 

@@ -1,6 +1,7 @@
 """From the body of an inference request to options and a matrix."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,17 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import FailFast, StrictFloat, TypeAdapter
 
-from pincom.api.parsing import Capacity, parse_json
+from pincom.api.parsing import Capacity, Outline, check_fields, parse_json
 from pincom.arrays import Floats
 from pincom.errors import InputError
 from pincom.schemas.inference import InferenceRequest, InputTensor, Parameters
 from pincom.schemas.options import PredictOptions
+
+DATA_PATH = ("inputs", 0, "data")
 
 _Row = Annotated[list[StrictFloat | None], FailFast()]
 _FLAT: TypeAdapter[Any] = TypeAdapter(_Row)
 _NESTED: TypeAdapter[Any] = TypeAdapter(Annotated[list[_Row], FailFast()])
 # Clients add these by themselves. Any other unknown parameter may be a mistyped option.
 _TRANSPORT_PARAMETERS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
+_OPTION_NAMES = frozenset(PredictOptions.model_fields)
 
 
 @dataclass(frozen=True)
@@ -29,20 +33,45 @@ class Inference:
     values: NDArray[Any]  # (rows, features); binary data keeps the type that it came in
 
 
-def parse_inference(content: bytes, json_length: int, capacity: Capacity) -> Inference:
+def parse_inference(
+    content: bytes, json_length: int, capacity: Capacity, outline: Outline | None
+) -> Inference:
     """`content` is JSON of `json_length` bytes, and then any binary data."""
 
-    def convert(parsed: Any) -> Inference:
+    def convert(parsed: Any, later: Iterator[list[Any]]) -> Inference:
         body = InferenceRequest.model_validate(parsed)
         options, tensor = _options(body.parameters or {}), body.inputs[0]
+        _check_no_stray_option([*parsed, *parsed["inputs"][0], *(tensor.parameters or {})])
         capacity.check(_row_count(tensor, capacity.width))
-        values = _to_matrix(tensor, memoryview(content)[json_length:])
-        return Inference(body.id, options, [output.name for output in body.outputs or []], values)
+        if tensor.data is None:
+            values = _from_binary(tensor, memoryview(content)[json_length:])
+            _check_size(tensor, values.size)
+        elif content[json_length:].strip():
+            raise InputError(
+                "The input has `data`, and more bytes follow the JSON. Send one or the other.",
+                "bad_tensor",
+            )
+        else:
+            entries = outline.entries if outline and outline.cuts else len(tensor.data)
+            values = _from_json(tensor, tensor.data, later, entries)
+        outputs = [output.name for output in body.outputs or []]
+        return Inference(body.id, options, outputs, values.reshape(-1, capacity.width))
 
-    return parse_json(content[:json_length], convert)
+    return parse_json(content[:json_length], outline, DATA_PATH, convert)
+
+
+def _check_no_stray_option(names: list[str]) -> None:
+    """Other unknown fields are a client's own, but an option that is ignored changes the calls."""
+    if stray := _OPTION_NAMES.intersection(names):
+        raise InputError(
+            f"{min(stray)} is an option, and counts only in the request's own `parameters`, "
+            "beside `inputs`. Move it there.",
+            "invalid_request",
+        )
 
 
 def _options(parameters: Parameters) -> PredictOptions:
+    check_fields(parameters, "`parameters`")
     options = PredictOptions.model_validate(
         {name: value for name, value in parameters.items() if name not in _TRANSPORT_PARAMETERS}
     )
@@ -65,29 +94,31 @@ def _row_count(tensor: InputTensor, width: int) -> int:
     return math.prod(tensor.shape[:-1])
 
 
-def _to_matrix(tensor: InputTensor, binary: memoryview) -> NDArray[Any]:
-    """The rows of `tensor`, from its JSON data or from the bytes that follow the JSON."""
-    values = (
-        _from_binary(tensor, binary) if tensor.data is None else _from_json(tensor, tensor.data)
-    )
-    if values.size != math.prod(tensor.shape):
+def _check_size(tensor: InputTensor, size: int) -> None:
+    if size != math.prod(tensor.shape):
         raise InputError(
-            f"The input holds {values.size} values, and its shape {tensor.shape} calls for "
+            f"The input holds {size} values, and its shape {tensor.shape} calls for "
             f"{math.prod(tensor.shape)}. Correct one of them.",
             "bad_tensor",
         )
-    return values.reshape(-1, tensor.shape[-1])
 
 
-def _from_json(tensor: InputTensor, data: list[Any]) -> Floats:
-    if not (data and isinstance(data[0], list)):
-        return np.array(_FLAT.validate_python(data), dtype=np.float64)
-    rows = _NESTED.validate_python(data)
-    if any(len(row) != tensor.shape[-1] for row in rows):
-        raise InputError(
-            f"Each nested row must hold {tensor.shape[-1]} values, as the shape says.", "bad_tensor"
-        )
-    return np.array(rows, dtype=np.float64)
+def _from_json(
+    tensor: InputTensor, first: list[Any], later: Iterator[list[Any]], entries: int
+) -> Floats:
+    nested, width = bool(first) and isinstance(first[0], list), tensor.shape[-1]
+
+    def block(piece: list[Any]) -> Floats:
+        checked = (_NESTED if nested else _FLAT).validate_python(piece)
+        if nested and any(len(row) != width for row in checked):
+            raise InputError(
+                f"Each nested row must hold {width} values, as the shape says.", "bad_tensor"
+            )
+        return np.array(checked, dtype=np.float64)
+
+    start = block(first)
+    _check_size(tensor, entries * width if nested else entries)
+    return np.concatenate([start, *map(block, later)])
 
 
 def _from_binary(tensor: InputTensor, binary: memoryview) -> NDArray[Any]:

@@ -10,8 +10,8 @@ from pydantic_core import to_json
 
 from pincom.api.bodies import json_body, read_body
 from pincom.api.routes.server import VERSION
-from pincom.api.service import Name, ServiceDep
-from pincom.api.v2.inputs import parse_inference
+from pincom.api.service import Name, Service, ServiceDep
+from pincom.api.v2.inputs import DATA_PATH, parse_inference
 from pincom.api.v2.outputs import to_tensors
 from pincom.errors import InputError
 from pincom.prediction.cache import LoadedModel
@@ -37,7 +37,8 @@ _VERSION_PARAMETER = {
 }
 
 
-async def _model(request: Request, name: Name, service: ServiceDep) -> LoadedModel:
+async def _model(request: Request, name: Name) -> LoadedModel:
+    service: Service = request.scope["service"]
     version = request.path_params.get("version")
     model = await service.model(name if version is None else f"{name}@{version}")
     request.scope["model"] = str(model.version)
@@ -97,12 +98,13 @@ async def model_metadata(model: Model, service: ServiceDep) -> ModelMetadata:
     response_model=InferenceResponse,
     openapi_extra=json_body(InferenceRequest) | _VERSION_PARAMETER,
 )
-async def infer(request: Request, model: Model, service: ServiceDep) -> Response:
+async def infer(request: Request, model: Model) -> Response:
     """Classify one input tensor of shape [rows, features], sent as JSON or as binary data."""
+    service: Service = request.scope["service"]
     content = await read_body(request, service)
     json_length = _json_length(request, len(content))
-    parse = partial(parse_inference, content, json_length, service.capacity(model))
-    body = await service.parse(parse, json_length)
+    parser = partial(parse_inference, content, json_length)
+    body = await service.parse(parser, model, content, json_length, DATA_PATH)
 
     def ask() -> Question:
         return model.predictor.ask_array(body.values.astype(float, copy=False), body.options)
