@@ -44,9 +44,9 @@ def test_a_key_displaces_only_its_own_uploads_and_the_total_is_bounded(tmp_path)
         refusal = theirs.upload("/v1/uploads", TABLE)
         assert (refusal.status_code, refusal.json()["code"]) == (429, "uploads_full")
         assert len(deployment.registry.store.names("uploads")) == 3
-        assert use(ours, kept).status_code == use(theirs, foreign).status_code == 202
         for upload in (*displaced, foreign, f"../uploads/{kept}"):
             assert use(ours, upload).json()["code"] == "unknown_upload"
+        assert use(ours, kept).status_code == use(theirs, foreign).status_code == 202
 
 
 def test_an_upload_expires(sqlite_deployment, monkeypatch):

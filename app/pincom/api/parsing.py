@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import chain, pairwise
 from operator import getitem
-from typing import Any
+from typing import Any, Literal
 
 import jiter
 import numpy as np
@@ -173,9 +173,11 @@ def _piece(text: bytes, start: int, end: int) -> list[Any]:
 
 
 def _loads(text: bytes, place: str | None = None) -> Any:
+    # So large a piece is one wide row, whose names do not repeat.
+    cache: Literal["keys", "none"] = "keys" if len(text) < 2 * PIECE_BYTES else "none"
     try:
         # Other parsers keep the last of a repeated feature without a word.
-        return jiter.from_json(text, cache_mode="keys", catch_duplicate_keys=True)
+        return jiter.from_json(text, cache_mode=cache, catch_duplicate_keys=True)
     except ValueError as error:
         # The line and column within a part of the body would mislead.
         fault = f"{str(error).rsplit(' at line ', 1)[0][:200]} {place}" if place else str(error)
