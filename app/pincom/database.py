@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest migration. Naming it here saves importing Alembic at every start.
-SCHEMA_REVISION = "0002"
+SCHEMA_REVISION = "0003"
 _WRITERS_LOCK = int.from_bytes(b"pincom")
 
 metadata = sa.MetaData()
@@ -41,11 +41,21 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For reading several tables as they were at one moment."""
+        with self.reading() as connection:
+            if self.engine.name == "sqlite":
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, committed on success, with no other writer beside it.
 
         Writes are few and short, so PostgreSQL takes them in turn as SQLite must. What a
-        transaction reads therefore holds until it commits, on both.
+        transaction reads therefore holds until it commits, on both. Touch no file inside it.
         """
         with _explained(), self.engine.begin() as connection:
             if self.engine.name == "sqlite":

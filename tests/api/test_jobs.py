@@ -79,12 +79,12 @@ def test_an_inspection_says_what_was_understood_and_trains_nothing(site):
 
 def test_a_running_training_shows_progress_and_can_be_cancelled(site):
     running = site.api.train("endless", tables.ENDLESS, rows=600)
-    waiting = site.api.batch()
+    waiting = site.api.train("patient")
     site.api.wait(running, until=lambda job: job["stage"])
     assert site.api.predict().status_code == 200
     assert [site.api.metric("pincom_jobs", status=s) for s in ("queued", "running")] == [1, 1]
     assert site.api.post(f"/v1/jobs/{running}/cancel").json()["status"] == "cancelled"
-    # The only slot is free again, so the training has really stopped.
+    # The only slot for trainings is free again, so the training has really stopped.
     site.api.done(waiting)
     assert site.api.job(running)["status"] == "cancelled"
     assert site.api.get("/v1/models/endless").status_code == 404
@@ -108,9 +108,9 @@ def test_true_labels_sent_back_show_the_precision_that_was_delivered(site):
     batch = site.api.batch(200, "checked", precision=0.92, format="xlsx")
     site.api.done(batch)
 
-    mistaken = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", sheet(ids, ["t"] * 200)))
+    mistaken = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", sheet(ids, ["x"] * 200)))
     assert (mistaken["feedback"]["correct"], mistaken["feedback"]["below_promise"]) == (0, True)
-    assert "'t'" in mistaken["warnings"][0]
+    assert "'x'" in mistaken["warnings"][0]
 
     labels = sheet(ids[:150], truth[:150])
     feedback = site.api.done(site.api.submit(f"/v1/jobs/{batch}/labels", labels))["feedback"]

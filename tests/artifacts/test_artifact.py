@@ -10,10 +10,11 @@ from pincom.artifacts import artifact as module
 from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.store import Store
 from pincom.errors import UnavailableError
+from pincom.registry import versions
 from pincom.schemas.method import CallOptions
 from pincom.scoring.calls import decide
 from tests.harness import tables
-from tests.harness.deployment import corrupt
+from tests.harness.deployment import Deployment, corrupt
 
 
 def calls_of(scorer):
@@ -51,7 +52,7 @@ def test_what_serving_and_refitting_load_names_no_class_of_ours_or_scikit_learns
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
-def test_the_scorer_is_mapped_from_its_file_so_that_processes_share_it(stored):
+def test_the_scorer_is_mapped_so_that_processes_share_it(stored):
     registry, version = stored
     scorer = registry.artifact(version).scorer()
     assert f"{version.artifact_key}/scorer.joblib" in Path("/proc/self/maps").read_text()
@@ -76,6 +77,52 @@ def test_a_flipped_bit_is_refused_before_anything_is_unpickled(stored, monkeypat
     monkeypatch.setattr(joblib, "load", lambda *_, **__: pytest.fail("it was opened"))
     with pytest.raises(UnavailableError, match=f"cells@1 is corrupt: {part}"):
         getattr(registry.artifact(version), opener)()
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
+def test_the_shared_copy_cannot_be_changed_and_goes_with_its_last_user(stored):
+    registry, version = stored
+    key = f"{version.artifact_key}/scorer.joblib"
+    checksum = registry.artifact(version).manifest.checksums["scorer.joblib"]
+    from pincom.artifacts.sealed import sealed_copy
+
+    with sealed_copy(registry.store.fetch(key), key, checksum) as path:
+        with pytest.raises(PermissionError):
+            Path(path).write_bytes(b"")
+        with pytest.raises(PermissionError), Path(path).open("r+b", buffering=0) as copy:
+            copy.write(b"!")
+    registry.store.fetch(key).unlink()
+    with pytest.raises(FileNotFoundError), sealed_copy(registry.store.fetch(key), key, checksum):
+        pass
+
+
+@pytest.mark.parametrize("part", ["scorer", "held_out", "training_data", "estimators"])
+def test_a_file_that_changes_after_its_check_is_used_as_it_was(stored, monkeypatch, part):
+    registry, version = stored
+    load, opened = joblib.load, []
+
+    def load_after_a_change(*arguments, **options):
+        registry.store.fetch(f"{version.artifact_key}/{part}.joblib").write_bytes(b"")
+        opened.append(load(*arguments, **options))
+        return opened[-1]
+
+    sound = load(registry.store.fetch(f"{version.artifact_key}/{part}.joblib"))
+    monkeypatch.setattr(joblib, "load", load_after_a_change)
+    getattr(registry.artifact(version), part)()
+    assert joblib.hash(opened, coerce_mmap=True) == joblib.hash([sound], coerce_mmap=True)
+
+
+def test_a_damaged_copy_of_a_remote_file_is_fetched_again_and_goes_with_its_version(tmp_path):
+    with Deployment(tmp_path, store_url=f"memory://{tmp_path.name}") as deployment:
+        registry, version = deployment.registry, deployment.add_model()
+        corrupt(registry, version)
+        assert calls_of(registry.artifact(version).scorer()) == calls_of(tables.trained().scorer)
+        registry.forget_deleted()
+        assert registry.store.copies("versions") == {version.artifact_key}
+        with registry.database.writing() as elsewhere:
+            versions.delete(elsewhere, "cells", "local")
+        registry.forget_deleted()
+        assert not list(tmp_path.rglob("*.joblib"))
 
 
 def test_a_missing_file_is_named(stored):

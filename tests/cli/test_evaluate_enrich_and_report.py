@@ -66,13 +66,22 @@ def test_a_model_is_judged_by_the_calls_that_predict_makes(run):
     assert found["accepted"]["precision"] == right[calls.accepted].mean()
 
 
-def test_rows_that_the_model_was_trained_on_are_left_out_or_named(run):
+def test_rows_that_the_model_was_trained_on_are_left_out(run):
     mixed = run("evaluate", "all.csv", "--model", "genes")
     assert "90 row(s) were left out" in mixed.stderr
     assert mixed.stdout == run("evaluate", "new.csv", "--model", "genes").stdout
     own = run("evaluate", "genes.csv", "--model", "genes")
     assert "NOT held out" in " ".join(own.stdout.split())
     assert "Estimates for 60 unlabelled rows" in own.stdout
+    figures = json.loads(run("evaluate", "genes.csv", "--model", "genes", "--json").stdout)
+    card = json.loads(run("models", "show", "genes", "--json").stdout)["card"]
+    assert figures["accuracy"] == pytest.approx(card["accuracy"])
+
+
+def test_a_model_is_judged_alike_on_other_spellings_of_its_classes(run, folder):
+    NEW.assign(label=NEW.label.str.swapcase() + "_").to_csv(folder / "respelt.csv")
+    respelt = run("evaluate", "respelt.csv", "--model", "genes")
+    assert respelt.stdout == run("evaluate", "new.csv", "--model", "genes").stdout
 
 
 def test_a_transposed_test_table_with_a_sheet_gives_the_same_figures(run, folder):

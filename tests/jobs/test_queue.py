@@ -1,3 +1,4 @@
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ from pincom.artifacts.store import new_id
 from pincom.errors import BusyError, ConflictError, NotFoundError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
+from pincom.jobs.tables import jobs
 
 HELD, LAPSED = 600, -1
 
@@ -16,8 +18,14 @@ def connection(deployment):
         yield open_connection
 
 
-def submit(connection, owner="local", limit=100):
-    return queue.enqueue(connection, Job(new_id(), "batch", owner, "r", "cells", 1, {}), limit)
+def submit(connection, owner="local", limit=100, size=None):
+    job = Job(new_id(), "batch", owner, "r", "cells", 1, {}, size=size)
+    return queue.enqueue(connection, job, limit)
+
+
+def pass_time(connection, seconds):
+    earlier = {name: jobs.c[name] - seconds for name in ("created_at", "started_at")}
+    connection.execute(jobs.update().values(earlier))
 
 
 def test_racing_workers_claim_each_job_once(deployment):
@@ -115,3 +123,54 @@ def test_only_ended_jobs_expire(connection):
     finished_at = queue.cancel(connection, ended.id, None).finished_at
     assert queue.expire(connection, finished_at - 1) == {ended.id, waiting.id}
     assert queue.expire(connection, finished_at + 1) == {waiting.id}
+
+
+def test_a_full_queue_shuts_out_neither_other_callers_nor_shorter_jobs(connection):
+    for owner, size in itertools.product("ab", (None, 20_000_000, 2_000)):
+        submit(connection, owner, limit=1, size=size)
+        with pytest.raises(BusyError):
+            submit(connection, owner, limit=1, size=size)
+
+
+def test_only_a_small_input_to_a_job_that_fits_nothing_is_short():
+    asked = [("batch", 9), ("batch", 2**30), ("training", 9), ("evaluation", 9)]
+    assert [queue.short_size(*one) for one in asked] == [9, None, None, None]
+
+
+def test_the_short_slot_serves_callers_in_turn_and_their_smallest_job_first(connection):
+    for owner, size in [("a", None), ("a", 30), ("a", 10), ("a", 20), ("b", 90), ("b", 80)]:
+        submit(connection, owner, size=size)
+    sizes = []
+    while queue.has_work(connection, short_only=True):
+        sizes.append(queue.claim(connection, HELD, 3, short_only=True).size)
+        pass_time(connection, 1)
+    assert sizes == [10, 80, 20, 90, 30]
+
+
+def test_other_slots_let_no_long_job_starve_and_no_caller_take_them_all(connection):
+    for owner, size in [("a", None), ("a", None), ("b", None), ("b", 10)]:
+        submit(connection, owner, size=size)
+        pass_time(connection, 1)
+    claimed = [queue.claim(connection, HELD, 3) for _ in range(4)]
+    assert [(job.owner, job.size) for job in claimed] == [
+        ("a", None),
+        ("b", None),
+        ("a", None),
+        ("b", 10),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "waiting", "gives_way"),
+    [(0, 10, False), (5, 10, True), (5, 900, False), (30, 5000, True), (30, None, False)],
+)
+def test_a_slow_job_gives_way_only_to_one_that_should_be_shorter(
+    connection, seconds, waiting, gives_way
+):
+    slow = submit(connection, size=1000)
+    queue.claim(connection, HELD, 3, short_only=True)
+    submit(connection, size=waiting)
+    pass_time(connection, seconds)
+    assert queue.give_way(connection, queue.get(connection, slow.id)) == gives_way
+    following = queue.claim(connection, HELD, 3, short_only=True)
+    assert (following and following.size) == waiting

@@ -1,6 +1,11 @@
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from pincom.prediction.feedback import delivered, foreign_labels
+from pincom.datasets.labels import as_classes
+from pincom.prediction.feedback import delivered, foreign_labels, with_rows
+from pincom.registry import feedback
 from pincom.registry.feedback import CheckedBatch
 
 
@@ -28,5 +33,37 @@ def test_no_checked_call_gives_no_figure():
 
 
 def test_labels_that_are_no_class_of_the_model_are_named():
-    assert foreign_labels({"a": "T"}, ["B", "T"]) == []
-    assert "'t cell'" in foreign_labels({"a": "T", "b": "t cell"}, ["B", "T"])[0]
+    assert foreign_labels(["T"], ["B", "T"]) == []
+    assert "'t cell'" in foreign_labels(["T", "t cell"], ["B", "T"])[0]
+
+
+def of_rows(verdicts):
+    rows, right = (np.array([pair[k] for pair in verdicts], kind) for k, kind in enumerate("Q?"))
+    return with_rows(batch(0, 0), rows, right)
+
+
+@given(st.lists(st.dictionaries(st.integers(2**64 - 9, 2**64 - 1), st.booleans()), min_size=1))
+def test_each_row_counts_once_with_its_latest_verdict(sent):
+    latest = {row: right for verdicts in sent for row, right in verdicts.items()}
+    (pooled,) = delivered([of_rows(verdicts.items()) for verdicts in sent])
+    assert (pooled.checked, pooled.correct) == (len(latest), sum(latest.values()))
+
+
+def test_copies_of_a_row_with_different_labels_are_one_wrong_call():
+    counted = of_rows([(7, False), (7, True), (8, True), (8, True)])
+    assert (counted.checked, counted.correct) == (2, 1)
+
+
+def test_a_correction_stands_though_the_job_that_it_corrects_ends_later(deployment):
+    deployment.add_model()
+    correction, mistake = (CheckedBatch("job", "cells", 1, 0.9, 9, n, sent_at=n) for n in (9, 1))
+    with deployment.registry.database.writing() as connection:
+        feedback.record(connection, correction)
+        feedback.record(connection, mistake)
+        assert feedback.batches_of(connection, "cells") == [correction]
+
+
+def test_a_label_is_respelt_only_where_exactly_one_class_fits():
+    classes = ["Tcell", "CD4+", "nk", "NK", "1"]
+    labels = ["tcell", "T cell", "Tcell ", "1.0", "CD4-", "Nk", "nk", ""]
+    assert as_classes(labels, classes) == [*["Tcell"] * 3, "1", *labels[4:]]

@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 
+from pincom.cli import main
 from pincom.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from pincom.registry.catalog import Registry
 from tests.harness import tables
 from tests.harness.deployment import corrupt
 
@@ -77,6 +80,46 @@ def test_deleting_removes_the_files_and_a_number_is_never_used_again(deployment,
     assert (registry.models(), registry.store.names("versions")) == ([], [])
     again = deployment.add_model()
     assert (again.number, again.active) == (4, True)
+
+
+def test_a_training_outlives_the_deletion_of_a_version_but_not_of_its_model(deployment, registry):
+    def finish_training():
+        return registry.register("cells", tables.trained(), deleted_through=at_start)
+
+    at_start = registry.deleted_through("cells")
+    registry.delete("cells@2")
+    assert finish_training().number == 4
+    registry.delete("cells")
+    successor = deployment.add_model()
+    with pytest.raises(ConflictError, match="deleted after this training began"):
+        finish_training()
+    assert registry.versions() == [successor]
+    assert len(registry.store.names("versions")) == 1
+    at_start = registry.deleted_through("cells")
+    assert finish_training().number == 6
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["train T --name cells Q", "evaluate T --save-as cells Q", "models refit cells"],
+)
+def test_no_command_brings_back_a_model_deleted_while_it_ran(
+    sqlite_deployment, tmp_path, monkeypatch, command
+):
+    def reserve_after_a_deletion(registry):
+        registry.delete("cells")
+        return reserve(registry)
+
+    sqlite_deployment.add_model()
+    reserve = Registry.reserve
+    monkeypatch.setattr(Registry, "reserve", reserve_after_a_deletion)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "T").write_bytes(tables.table(90, labelled=True))
+    arguments = command.replace("Q", "--members cb,nb --folds 3 --repeats 1").split()
+    result = CliRunner(env=sqlite_deployment.environment()).invoke(main, arguments)
+    assert result.exit_code == 1
+    assert "deleted after this training began" in result.stderr
+    assert sqlite_deployment.registry.models() == []
 
 
 def test_a_corrupt_version_is_neither_promoted_nor_rolled_back_to(registry):

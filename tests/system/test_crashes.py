@@ -19,7 +19,8 @@ def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_goes_on(deplo
     deadly = server.api.train("endless", tables.ENDLESS, rows=600)
     for attempt in (1, 2):
         server.api.wait(deadly, until=lambda job, n=attempt: job["attempts"] == n)
-        wait_for(server.spawned)[0].kill()
+        for process in wait_for(server.spawned):
+            process.kill()
     job = server.api.wait(deadly)
     assert (job["status"], job["code"], job["attempts"]) == ("failed", "worker_died", 2)
     assert server.api.result(server.api.batch())

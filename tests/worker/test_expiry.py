@@ -46,3 +46,45 @@ def test_a_sweep_removes_the_artifacts_that_killed_processes_left_and_no_others(
     assert left == {version.artifact_key, foreign.artifact_key}
     with pytest.raises(ConflictError), registry.database.writing() as connection:
         uncommitted.register(connection, "cells", "local", promote=False)
+
+
+def test_files_go_outside_the_writers_lock_and_a_sweep_ends_what_a_kill_left(
+    deployment, monkeypatch
+):
+    registry, version = deployment.registry, deployment.add_model()
+    late = StoredVersion.write(registry.store, registry.reserve(), tables.trained())
+
+    def killed_while_removing(_):
+        with pytest.raises(ConflictError), registry.database.writing() as connection:
+            late.register(connection, "cells", "local", promote=False)
+        raise SystemExit
+
+    registry.discard(version.artifact_key)
+    with monkeypatch.context() as patch:
+        patch.setattr(registry.store, "remove", killed_while_removing)
+        with pytest.raises(SystemExit):
+            registry.discard(late.artifact_key)
+    sweep(deployment.settings, registry)
+    assert [f"versions/{name}" for name in registry.store.names("versions")] == [
+        version.artifact_key
+    ]
+
+
+def test_files_that_could_not_be_removed_are_not_forgotten(deployment, monkeypatch):
+    registry = deployment.registry
+    deployment.add_model()
+    with monkeypatch.context() as patch:
+        patch.setattr(registry.store, "remove", lambda _: None)
+        registry.delete("cells")
+    sweep(deployment.settings, registry)
+    assert registry.store.names("versions") == []
+
+
+def test_a_sweep_spares_the_files_of_a_job_that_waited_long(sqlite_deployment):
+    registry, job = sqlite_deployment.registry, Job(new_id(), "batch", "local", "r", "cells", 1, {})
+    with registry.database.writing() as connection:
+        queue.enqueue(connection, job, 10)
+    with registry.store.working_for(job.id).scratch() as folder:
+        time.sleep(0.01)
+        sweep(sqlite_deployment.settings.model_copy(update={"job_timeout_hours": 1e-12}), registry)
+        assert folder.exists()

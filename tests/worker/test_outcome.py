@@ -1,6 +1,7 @@
 import pytest
 
 from pincom.artifacts.store import new_id
+from pincom.errors import ConflictError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
 from pincom.registry.catalog import StoredVersion
@@ -14,7 +15,15 @@ def training(deployment):
     """A running training job, and what its task handed back."""
     registry = deployment.registry
     with registry.database.writing() as connection:
-        job = Job(new_id(), "training", "key:lab", "r", "cells", None, {"options": {}})
+        job = Job(
+            new_id(),
+            "training",
+            "key:lab",
+            "r",
+            "cells",
+            None,
+            {"options": {}, "deleted_through": 0},
+        )
         queue.enqueue(connection, job, 10)
         job = queue.claim(connection, 600, 3)
     stored = StoredVersion.write(registry.store, registry.reserve(), tables.trained())
@@ -34,4 +43,11 @@ def test_a_training_cancelled_at_the_last_moment_registers_nothing(deployment, t
     with deployment.registry.database.writing() as connection:
         queue.cancel(connection, training[0].id, None)
         assert not record(connection, *training)
+    assert deployment.registry.models() == []
+
+
+def test_a_model_deleted_at_the_last_moment_stays_deleted(deployment, training):
+    deployment.registry.delete(deployment.add_model().name)
+    with pytest.raises(ConflictError), deployment.registry.database.writing() as connection:
+        record(connection, *training)
     assert deployment.registry.models() == []

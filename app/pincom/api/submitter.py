@@ -1,5 +1,6 @@
 """From a form to a queued job."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,13 +44,17 @@ class Submitter:
     ) -> JobStatus:
         """Store the form's files, then queue the job: once answered, it survives any crash."""
         registry, request_id = self.service.registry, self.request.scope["request_id"]
-        with registry.database.reading() as connection:
-            queue.check_room(connection, self.service.settings.max_queued_jobs)
+        if model is not None:
+            more["deleted_through"] = registry.deleted_through(model)
         with self._files_of(form) as files:
             names = {field: file.name for field, file in files.items()}
             options = form.model_dump(exclude=FILE_FIELDS, exclude_unset=True)
             parameters = {"options": options, "files": names, **more}
-            job = Job(new_id(), kind, self.caller.actor, request_id, model, version, parameters)
+            size = queue.short_size(kind, sum(map(_size_of, files.values())))
+            actor = self.caller.actor
+            job = Job(new_id(), kind, actor, request_id, model, version, parameters, size=size)
+            with registry.database.reading() as connection:
+                queue.check_room(connection, job, self.service.settings.max_queued_jobs)
             with registry.store.publish(job.input_folder) as folder:
                 for field, file in files.items():
                     file.save(folder / field)
@@ -96,6 +101,12 @@ class Submitter:
         if service.bell is not None:
             service.bell.ring()
         return job
+
+
+def _size_of(file: SentFile) -> int:
+    size = file.stream.seek(0, os.SEEK_END)
+    file.stream.seek(0)
+    return size
 
 
 def _options_of[Options: BaseModel](form: BaseModel, shape: type[Options]) -> Options:

@@ -1,16 +1,21 @@
-"""One version's files: written together, and each checked before it is opened.
+"""One version's files: written together, and used only as they were checked.
 
 The registry holds the manifest's checksum, and the manifest holds those of the other files.
 """
 
 import hashlib
+import io
 import json
 import math
 import platform
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self
 
 import joblib
 
@@ -19,6 +24,7 @@ from pincom.artifacts.store import Store
 from pincom.errors import UnavailableError
 from pincom.schemas.card import ModelCard
 from pincom.schemas.options import FeatureRecipe
+from pincom.settings import MIB
 
 if TYPE_CHECKING:
     from pincom.scoring.scorer import Scorer
@@ -38,12 +44,12 @@ _RECORDED_LIBRARIES = ("pincom", "scikit-learn", "numpy", "scipy", "numba", "job
 _PICKLED_BY = "scikit-learn"
 
 
+@dataclass(frozen=True)
 class Artifact:
-    def __init__(self, store: Store, key: str, checksum: str, label: str) -> None:
-        self.key = key
-        self.checksum = checksum
-        self._store = store
-        self._label = label
+    _store: Store = field(compare=False)
+    key: str
+    checksum: str
+    _label: str = field(compare=False)
 
     @classmethod
     def write(cls, store: Store, key: str, content: VersionContent) -> Self:
@@ -57,7 +63,7 @@ class Artifact:
 
     @cached_property
     def manifest(self) -> Manifest:
-        stored = json.loads(self._checked(MANIFEST, self.checksum).read_bytes())
+        stored = json.loads(self._read(MANIFEST))
         if stored["format"] > FORMAT:
             raise UnavailableError(
                 f"{self._label} is stored in format {stored['format']}, and this pincom reads "
@@ -66,31 +72,46 @@ class Artifact:
             )
         return Manifest.model_validate(stored)
 
-    def files(self) -> list[Path]:
-        """Every file of the artifact, checked."""
-        return [self._checked(MANIFEST, self.checksum), *map(self._part, self.manifest.checksums)]
+    def files(self) -> list[str]:
+        """The name of every file of the artifact, once all are checked."""
+        names = [MANIFEST, *self.manifest.checksums]
+        for name in names:
+            self._checked(name, lambda file: (None, _sha256(file)))
+        return names
+
+    def copy(self, name: str, target: IO[bytes]) -> None:
+        """Raises, at the latest when it ends, unless what it wrote is sound."""
+        digest = hashlib.sha256()
+        try:
+            source = self._store.fetch(f"{self.key}/{name}").open("rb")
+        except OSError as error:
+            raise self._corrupt(name, error) from error
+        with source:
+            while chunk := source.read(MIB):
+                digest.update(chunk)
+                target.write(chunk)
+        if digest.hexdigest() != self._checksum_of(name):
+            raise self._corrupt(name, None)
 
     def card(self) -> ModelCard:
-        return ModelCard.model_validate_json(self._part(_CARD).read_bytes())
+        return ModelCard.model_validate_json(self._read(_CARD))
 
     def recipe(self) -> FeatureRecipe:
-        return FeatureRecipe.model_validate_json(self._part(_RECIPE).read_bytes())
+        return FeatureRecipe.model_validate_json(self._read(_RECIPE))
 
-    def scorer(self) -> Scorer:
-        """Mapped from disk, so that all processes that serve it share one copy."""
-        file = self._part(_SCORER)
-        scorer = _mapped_scorer(file, file.stat().st_ino, self.checksum)
+    def scorer(self, shared: bool = True) -> Scorer:
+        """`shared` keeps it for the next caller, in one copy for all processes of a server."""
+        scorer = self._shared_scorer() if shared else _scorer_of(self._unpickle(_SCORER))
         return scorer.with_estimators(self.estimators()) if scorer.foreign_members else scorer
 
     def held_out(self) -> Any:
-        return joblib.load(self._part(_HELD_OUT))
+        return self._unpickle(_HELD_OUT)
 
     def training_data(self) -> Any:
-        return joblib.load(self._part(_TRAINING_DATA))
+        return self._unpickle(_TRAINING_DATA)
 
     def estimators(self) -> dict[str, Any]:
         """The fitted scikit-learn estimators by member name."""
-        file = self._part(_ESTIMATORS)
         stored, installed = self.manifest.libraries[_PICKLED_BY], metadata.version(_PICKLED_BY)
         if stored != installed:
             raise UnavailableError(
@@ -98,17 +119,29 @@ class Artifact:
                 f"{installed} is installed. Rebuild it with `pincom models refit {self._label}`.",
                 "library_mismatch",
             )
-        return dict(self._unpickle(file))
+        return dict(self._unpickle(_ESTIMATORS))
 
     def template(self) -> Any:
         """Holds parameters and no fitted state, so `refit` may open it under any release."""
         if _TEMPLATE not in self.manifest.checksums:
             return None
-        return self._unpickle(self._part(_TEMPLATE))
+        return self._unpickle(_TEMPLATE)
 
-    def _unpickle(self, file: Path) -> Any:
+    @lru_cache(_SCORERS_KEPT)  # noqa: B019
+    def _shared_scorer(self) -> Scorer:
+        if sys.platform == "linux":
+            from pincom.artifacts.sealed import sealed_copy
+
+            key, checksum = f"{self.key}/{_SCORER}", self._checksum_of(_SCORER)
+            with suppress(OSError), sealed_copy(self._store.fetch(key), key, checksum) as path:
+                return _scorer_of(joblib.load(path, mmap_mode="r"))
+        # A copy of its own will do, and reading one says what is wrong with the file.
+        return _scorer_of(self._unpickle(_SCORER))
+
+    def _unpickle(self, name: str) -> Any:
+        content = self._read(name)
         try:
-            return joblib.load(file)
+            return joblib.load(io.BytesIO(content))
         except (ImportError, AttributeError) as error:
             raise UnavailableError(
                 f"{self._label} has a member whose code is not installed here ({error}). "
@@ -116,34 +149,45 @@ class Artifact:
                 "library_mismatch",
             ) from error
 
-    def _part(self, name: str) -> Path:
-        return self._checked(name, self.manifest.checksums[name])
+    def _read(self, name: str) -> bytes:
+        def read(file: Path) -> tuple[bytes, str]:
+            content = file.read_bytes()
+            return content, hashlib.sha256(content).hexdigest()
 
-    def _checked(self, name: str, checksum: str) -> Path:
-        file = self._store.fetch(f"{self.key}/{name}")
-        try:
-            if _sha256(file) == checksum:
-                return file
-            fault = "does not match its checksum"
-        except OSError as error:
-            fault = f"cannot be read ({error.strerror})"
-        # The fault may lie in this machine's copy alone.
-        self._store.forget(self.key)
-        raise UnavailableError(
+        return self._checked(name, read)
+
+    def _checked[T](self, name: str, read: Callable[[Path], tuple[T, str]]) -> T:
+        """`read` gives its result, and the checksum of the very bytes that it came from."""
+        checksum, failure = self._checksum_of(name), None
+        # The fault may lie in this machine's copy alone, so a second try fetches the file anew.
+        for _ in range(2):
+            try:
+                result, found = read(self._store.fetch(f"{self.key}/{name}"))
+                if found == checksum:
+                    return result
+            except OSError as error:
+                failure = error
+            self._store.forget(self.key)
+        raise self._corrupt(name, failure)
+
+    def _checksum_of(self, name: str) -> str:
+        return self.checksum if name == MANIFEST else self.manifest.checksums[name]
+
+    def _corrupt(self, name: str, error: OSError | None) -> UnavailableError:
+        fault = f"cannot be read ({error.strerror})" if error else "does not match its checksum"
+        return UnavailableError(
             f"The artifact of {self._label} is corrupt: {name} {fault}. Restore {self.key} from "
             "a backup, or use another version.",
             "corrupt_artifact",
         )
 
 
-@lru_cache(_SCORERS_KEPT)
-def _mapped_scorer(file: Path, _inode: int, _checksum: str) -> Scorer:
-    """Kept for the next job or upload, unless the file was replaced meanwhile."""
+def _scorer_of(state: Any) -> Scorer:
     # Imported here, as numba is slow to load and most registry commands never score.
     from pincom.scoring.scorer import Scorer
     from pincom.scoring.state import from_state
 
-    return from_state(Scorer, joblib.load(file, mmap_mode="r"))
+    return from_state(Scorer, state)
 
 
 def _write_parts(folder: Path, content: VersionContent) -> None:

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self, cast
@@ -84,6 +84,10 @@ class Store:
     def forget(self, key: str) -> None:
         """Drop the copies that `fetch` made of the folder `key`."""
 
+    def copies(self, key: str) -> set[str]:
+        """The keys of the folders in `key` that `fetch` made copies of."""
+        return set()
+
     def open(self, key: str) -> BinaryIO:
         with self._explained():
             return self.fetch(key).open("rb")
@@ -96,10 +100,10 @@ class Store:
     def remove(self, key: str) -> None:
         shutil.rmtree(self._root / key, ignore_errors=True)
 
-    def clear_scratch(self, before: float) -> None:
+    def clear_scratch(self, before: float, keep: Container[str] = ()) -> None:
         """Remove what killed processes left half-written."""
         for folder in self.scratch_root.glob("*"):
-            if made_before(folder.name, before):
+            if made_before(folder.name, before) and folder.name not in keep:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _put(self, folder: Path, key: str) -> None:
@@ -120,7 +124,7 @@ class Store:
 
 
 class RemoteStore(Store):
-    """An fsspec file system. Fetched files are copied to local disk, where they can be mapped."""
+    """An fsspec file system. Fetched files are copied to local disk, for the next reader."""
 
     def __init__(self, url: str, copies: Path) -> None:
         import fsspec
@@ -150,6 +154,9 @@ class RemoteStore(Store):
 
     def forget(self, key: str) -> None:
         super().remove(key)
+
+    def copies(self, key: str) -> set[str]:
+        return {f"{key}/{name}" for name in super().names(key)}
 
     def open(self, key: str) -> BinaryIO:
         with self._explained():

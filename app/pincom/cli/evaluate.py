@@ -86,17 +86,18 @@ def _cross_validate(files: InputFiles, options: EvaluateOptions, name: str | Non
     from pincom.registry.catalog import Registry
     from pincom.settings import load_settings
 
-    settings, dataset = load_settings(), read_labelled(files, options)
+    settings = load_settings()
+    if name:
+        with Registry.open(settings) as registry:
+            at_start = registry.deleted_through(name)
+    dataset = read_labelled(files, options)
     from pincom.training.evaluating import evaluate_dataset
 
-    if name:  # a registry that cannot be opened must not be found out after hours
-        with Registry.open(settings):
-            pass
     with connect(settings), progress_bar() as progress:
         evaluated = evaluate_dataset(dataset, options, progress, settings.home / "evaluations")
     if name:
         with Registry.open(settings) as registry:
-            version = registry.register(name, evaluated.content)
+            version = registry.register(name, evaluated.content, deleted_through=at_start)
         waits = f"It waits for `pincom models promote {version}`."
         click.echo(f"Saved {version}. {'It is active.' if version.active else waits}", err=True)
     return evaluated.evaluation

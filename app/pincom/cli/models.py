@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from pydantic_core import to_json
 
 from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar
 from pincom.cli.records import columns, minute, open_registry
 from pincom.cli.results import json_option
-from pincom.schemas.checks import Comparison
-from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary
+from pincom.schemas.checks import BatchList, Comparison, DeliveredList
+from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary, split_reference
 from pincom.schemas.options import BatchOptions
 
 if TYPE_CHECKING:
@@ -64,6 +65,32 @@ def history(name: str, as_json: bool) -> None:
 
 
 @models.command()
+@click.argument("name")
+@click.option("--remove", metavar="BATCH", help="First take this batch's labels out of the record.")
+@json_option
+def feedback(name: str, remove: str | None, as_json: bool) -> None:
+    """Show the precision that a model delivered, and the batches whose labels came back."""
+    from pincom.prediction.feedback import delivered, listed
+    from pincom.registry import feedback as record
+
+    with open_registry() as registry:
+        if remove is not None:
+            model = registry.resolve(name).name
+            with registry.database.writing() as connection:
+                record.remove(connection, remove, name=model)
+            click.echo(f"Removed the labels of batch {remove}.", err=True)
+        with registry.database.reading() as connection:
+            batches = record.batches_of(connection, name)
+    pooled, entries = DeliveredList(delivered=delivered(batches)), listed(batches)
+    if as_json:
+        click.echo(to_json(dict(pooled) | dict(entries)))
+    elif batches:
+        click.echo(_describe_feedback(pooled, entries))
+    else:
+        click.echo(f"No labels are recorded for {name}.", err=True)
+
+
+@models.command()
 @reference_argument
 @click.argument("version", required=False)
 @click.option(
@@ -111,10 +138,11 @@ def refit(reference: str, promote: bool) -> None:
     from pincom.training.summary import describe_training
 
     with open_registry() as registry:
+        at_start = registry.deleted_through(split_reference(reference)[0])
         source = registry.resolve(reference)
         with connect(load_settings()), progress_bar() as progress:
             fitted = run.refit(registry.artifact(source), progress)
-        version = registry.register(source.name, fitted.content, promote)
+        version = registry.register(source.name, fitted.content, promote, deleted_through=at_start)
     click.echo(describe_training(fitted, version), err=True)
 
 
@@ -178,6 +206,24 @@ def _describe(details: ModelDetails) -> str:
         *card.notes,
     ]
     return "\n\n".join(sections)
+
+
+def _describe_feedback(pooled: DeliveredList, entries: BatchList) -> str:
+    counts = ("version", "promised", "checked", "correct")
+
+    def counted(one: object) -> list[object]:
+        return ["" if (value := getattr(one, name)) is None else value for name in counts]
+
+    totals = [
+        (*counted(one), "" if one.delivered is None else f"{one.delivered:.3f}")
+        for one in pooled.delivered
+    ]
+    batches = [
+        (one.batch, *counted(one), minute(one.sent_at), one.sent_by or "")
+        for one in entries.batches
+    ]
+    listing = columns(("batch", *counts, "when", "who"), batches)
+    return f"{columns((*counts, 'delivered'), totals)}\n\n{listing}"
 
 
 def _describe_changes(change: Comparison) -> str:

@@ -38,6 +38,8 @@ def train(
 
     check_name(name)
     settings = load_settings()
+    with Registry.open(settings) as registry:
+        at_start = registry.deleted_through(name)
     files, options = input_files(table, options, labels, id_map)
     dataset = read_labelled(files, options)
     # Imported after reading, so that a bad file is refused without waiting for scikit-learn.
@@ -48,5 +50,5 @@ def train(
     with Registry.open(settings) as registry:
         with connect(settings), progress_bar() as progress:
             fitted = fit_dataset(dataset, options, progress)
-        version = registry.register(name, fitted.content, promote=options.promote)
+        version = registry.register(name, fitted.content, options.promote, deleted_through=at_start)
     click.echo(describe_training(fitted, version), err=True)

@@ -17,7 +17,7 @@ from pincom.client.connection import Connection
 from pincom.client.jobs import Jobs, job_path
 from pincom.client.uploads import existing, label_file, labelled_files, labels_by_id
 from pincom.errors import InputError
-from pincom.schemas.checks import Comparison, DeliveredPrecision
+from pincom.schemas.checks import BatchList, Comparison, DeliveredPrecision, LabelledBatch
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.jobs import JobStatus
 from pincom.schemas.models import ModelDetails, ModelList, ModelSummary, split_reference
@@ -114,6 +114,15 @@ class Client:
         job = self._jobs.finish(job)
         _warn(job)
         return DeliveredPrecision.model_validate(job.feedback)
+
+    def checks(self, name: str) -> pd.DataFrame:
+        """One row for each batch whose labels are in the model's record."""
+        listed = self._connection.ask(BatchList, "GET", f"{_model_path(name)}/labels").batches
+        return pd.DataFrame(map(dict, listed), columns=list(LabelledBatch.model_fields))
+
+    def remove_check(self, batch: str) -> None:
+        """Take labels out of the record. `batch` is from `checks`, or `calls.attrs["job"]`."""
+        self._connection.send("DELETE", f"{job_path(batch)}/labels")
 
     def models(self) -> pd.DataFrame:
         """One row for each version of each model."""

@@ -106,6 +106,19 @@ def _essence(name: str) -> str | float:
     return re.sub(r"[\s_]+|(?<=\w)[-.](?=[^\W\d])|[.,;]+$", "", folded)
 
 
+def as_classes(labels: Sequence[str], classes: Collection[str]) -> list[str]:
+    """Each label as the class that it is another spelling of, where exactly one fits.
+
+    >>> as_classes(["t cell", "cd4-", "NK"], ["Tcell", "CD4+"])
+    ['Tcell', 'cd4-', 'NK']
+    """
+    alike = defaultdict(list)
+    for name in classes:
+        alike[_essence(name)].append(name)
+    fits = {label: alike[_essence(label)] for label in set(labels) if label}
+    return [fits[label][0] if len(fits.get(label, ())) == 1 else label for label in labels]
+
+
 def read_label_table(
     files: InputFiles, ids: Collection[str], label_column: str | None = None
 ) -> dict[str, str]:

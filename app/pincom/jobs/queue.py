@@ -11,6 +11,13 @@ from sqlalchemy import Connection
 from pincom.database import clock
 from pincom.errors import BusyError, ConflictError, NotFoundError, PincomError, UnavailableError
 from pincom.jobs.tables import jobs, totals
+from pincom.settings import MIB
+
+_SHORT_KINDS = {"batch", "sweep", "inspection", "comparison", "feedback"}
+_TINY_BYTES, _SHORT_BYTES = MIB, 32 * MIB
+# Time enough for a slot with nothing to do to take a job.
+_PASSED_OVER_SECONDS = 1
+_TURN_SECONDS, _LONGEST_TURN_SECONDS = 3, 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Job:
     created_at: float = 0.0
     started_at: float | None = None
     finished_at: float | None = None
+    size: int | None = None
 
     @property
     def folder(self) -> str:
@@ -46,18 +54,38 @@ class Job:
         """One for each attempt, so a worker that lost its lease cannot touch the result."""
         return f"{self.folder}/{self.lease}"
 
+    @property
+    def makes_version(self) -> bool:
+        return self.kind in ("training", "refit")
 
-def check_room(connection: Connection, limit: int) -> None:
-    if depth(connection)["queued"] >= limit:
+    @property
+    def artifact_key(self) -> str:
+        """Where this attempt puts its version, so that its worker can tidy up however it ends."""
+        return f"versions/{self.id[:16]}{self.lease}"
+
+
+def short_size(kind: str, input_bytes: int) -> int | None:
+    """A job's `size`: None if it should be long, as it fits models or reads a large file."""
+    return input_bytes if kind in _SHORT_KINDS and input_bytes < _SHORT_BYTES else None
+
+
+def check_room(connection: Connection, job: Job, limit: int) -> None:
+    """Each caller has `limit` places for tiny jobs, for other short ones, and for long ones."""
+    if job.size is None:
+        alike: sa.ColumnElement[bool] = jobs.c.size.is_(None)
+    else:
+        alike = jobs.c.size < _TINY_BYTES if job.size < _TINY_BYTES else jobs.c.size >= _TINY_BYTES
+    waiting = sa.select(sa.func.count()).where(jobs.c.status == "queued", _of(job.owner), alike)
+    if connection.execute(waiting).scalar_one() >= limit:
         raise BusyError(
-            f"{limit} jobs are already waiting, the limit set by PINCOM_MAX_QUEUED_JOBS. "
-            "Try again when some have finished.",
+            f"{limit} such jobs of yours are already waiting, the limit set by "
+            "PINCOM_MAX_QUEUED_JOBS. Try again when some have finished.",
             "queue_full",
         )
 
 
 def enqueue(connection: Connection, job: Job, limit: int) -> Job:
-    check_room(connection, limit)
+    check_room(connection, job, limit)
     connection.execute(jobs.insert().values({**vars(job), "created_at": clock(connection)}))
     return get(connection, job.id)
 
@@ -84,18 +112,36 @@ def depth(connection: Connection) -> dict[str, int]:
     return counts | dict(connection.execute(query.group_by(jobs.c.status)).all())
 
 
-def has_work(connection: Connection) -> bool:
+def unfinished(connection: Connection) -> set[str]:
+    return set(connection.scalars(sa.select(jobs.c.id).where(jobs.c.finished_at.is_(None))))
+
+
+def has_work(connection: Connection, short_only: bool = False) -> bool:
     """A look that takes no lock, for idle workers."""
-    due = (jobs.c.status == "queued") | _abandoned(clock(connection))
+    due = _waiting(short_only) | _abandoned(clock(connection))
     return connection.scalar(sa.select(jobs.c.id).where(due).limit(1)) is not None
 
 
-def claim(connection: Connection, lease_seconds: float, max_attempts: int) -> Job | None:
-    """Lease the oldest waiting job, after taking back those whose worker went silent."""
+def claim(
+    connection: Connection, lease_seconds: float, max_attempts: int, short_only: bool = False
+) -> Job | None:
+    """Lease the next waiting job, after taking back those whose worker went silent.
+
+    That is the oldest among the callers with the fewest long jobs running, so none waits for
+    ever. With `short_only` it is the smallest of the caller whose last turn is longest ago.
+    """
     now = clock(connection)
     for job in _select(connection, _abandoned(now)):
         retry(connection, job, max_attempts)
-    waiting = sa.select(jobs.c.id).where(jobs.c.status == "queued").order_by(jobs.c.created_at)
+    theirs = jobs.alias()
+    same_owner = theirs.c.owner == jobs.c.owner
+    if short_only:
+        last_turn = sa.select(sa.func.max(theirs.c.started_at)).where(same_owner)
+        order: list[Any] = [sa.nulls_first(last_turn.scalar_subquery()), jobs.c.size]
+    else:
+        long_running = (theirs.c.status == "running") & theirs.c.size.is_(None)
+        order = [sa.select(sa.func.count()).where(same_owner, long_running).scalar_subquery()]
+    waiting = sa.select(jobs.c.id).where(_waiting(short_only)).order_by(*order, jobs.c.created_at)
     job_id = connection.scalar(waiting.limit(1))
     if job_id is None:
         return None
@@ -121,6 +167,20 @@ def renew(
     return _change_held(connection, job, lease_ends_at=ends_at, stage=stage, progress=progress)
 
 
+def give_way(connection: Connection, job: Job) -> bool:
+    """Put a short job back, last among those, if it has proved slow and keeps another waiting."""
+    now = clock(connection)
+    seconds = now - (job.started_at or now)
+    if job.size is None or seconds < _TURN_SECONDS:
+        return False
+    # A compressed file can be much more work than its size says.
+    shorter = jobs.c.size < (job.size // 2 if seconds < _LONGEST_TURN_SECONDS else _SHORT_BYTES)
+    kept_waiting = (jobs.c.status == "queued") & (jobs.c.created_at < now - _PASSED_OVER_SECONDS)
+    if not connection.scalar(sa.select(sa.exists().where(kept_waiting, shorter))):
+        return False
+    return _change_held(connection, job, size=_SHORT_BYTES) and hand_back(connection, job)
+
+
 def finish(connection: Connection, job: Job, outcome: dict[str, Any], version: int | None) -> bool:
     return _end(connection, job, "done", outcome=outcome, version=version, progress=1.0, stage=None)
 
@@ -142,7 +202,7 @@ def retry(connection: Connection, job: Job, max_attempts: int) -> bool:
 
 
 def hand_back(connection: Connection, job: Job) -> bool:
-    """Queue a job again because its worker is shutting down, which is not the job's fault."""
+    """Queue a job again that was broken off through no fault of its own."""
     return _requeue(connection, job, job.attempts - 1)
 
 
@@ -191,6 +251,10 @@ def _select(connection: Connection, *conditions: sa.ColumnElement[bool]) -> list
 
 def _of(owner: str | None) -> sa.ColumnElement[bool]:
     return sa.true() if owner is None else jobs.c.owner == owner
+
+
+def _waiting(short_only: bool) -> sa.ColumnElement[bool]:
+    return (jobs.c.status == "queued") & (jobs.c.size.is_not(None) if short_only else sa.true())
 
 
 def _abandoned(now: float) -> sa.ColumnElement[bool]:

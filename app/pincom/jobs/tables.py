@@ -25,6 +25,9 @@ jobs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    # The input's bytes, if the job should be short.
+    sa.Column("size", sa.BigInteger),
+    sa.Index("ix_jobs_owner_started_at", "owner", "started_at"),
 )
 
 # Counts that outlive the jobs that added to them, for metrics that are right on every replica.

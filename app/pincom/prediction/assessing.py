@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from pincom.arrays import Floats, Ints, dense
+from pincom.arrays import Floats, Ints
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.datasets.labelled import Dataset, label_matrix
+from pincom.datasets.labels import as_classes
 from pincom.datasets.matrix import Axis, Matrix, Source, Values
 from pincom.datasets.reading import open_matrix
-from pincom.datasets.stored import TrainingData
-from pincom.ensemble.rows import chunks
 from pincom.errors import InputError
 from pincom.evaluation.predictions import (
     basis_of,
@@ -26,9 +24,10 @@ from pincom.evaluation.summary import cohorts, summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
 from pincom.prediction.batch import stream_calls
 from pincom.prediction.cache import load_predictor
+from pincom.prediction.fingerprints import Fingerprints, fingerprints, training_fingerprints
 from pincom.prediction.ledger import Ledger
 from pincom.prediction.predictor import Predictor
-from pincom.prediction.query import dense_runs, request_for
+from pincom.prediction.query import request_for
 from pincom.progress import Progress
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions, Unlabelled
 from pincom.schemas.method import CallOptions, MethodOptions
@@ -37,7 +36,6 @@ from pincom.scoring.align import list_some
 from pincom.scoring.reach import unreachable
 from pincom.scoring.scorer import Scorer
 from pincom.scoring.scores import Scores
-from pincom.scoring.state import from_state
 
 _MOST_COHORTS = 100
 
@@ -46,7 +44,7 @@ _MOST_COHORTS = 100
 class _Scored:
     scores: Scores
     probabilities: Floats  # (members, classes, rows)
-    fingerprints: Ints
+    fingerprints: Fingerprints
     warnings: list[str]
 
 
@@ -65,16 +63,22 @@ def assess_model(
         matrix = source.read()
     collapse = options.collapse or predictor.recipe.collapse
     dataset = label_matrix(source, matrix, files, options.model_copy(update={"collapse": collapse}))
+    dataset = replace(dataset, labels=as_classes(dataset.labels, scorer.classes))
     labelled = _labelled_rows(dataset, scorer)
     scored = _score(predictor, dataset, files, options, progress)
-    tested, basis, notes = _unseen(artifact, labelled, scored.fingerprints)
+    tested = labelled[~np.isin(scored.fingerprints[labelled], training_fingerprints(artifact))]
     known = from_training(scorer, card, held_out_from_state(artifact.held_out()))
-    labels = [dataset.labels[row] for row in tested]
-    found = from_test_rows(
-        scorer, known, scored.scores.take(tested), scored.probabilities[:, :, tested], labels
-    )
-    evaluation = summarise(replace(found, basis=basis), scorer, options.precision, known)
-    if dataset.groups is not None and len(set(dataset.groups)) <= _MOST_COHORTS:
+    labels, notes = [dataset.labels[row] for row in tested], []
+    if seen := len(labelled) - len(tested):
+        notes.append(f"{seen:,} row(s) were left out, as the model was trained on the same values.")
+    if labels:
+        scores, probabilities = scored.scores.take(tested), scored.probabilities[:, :, tested]
+        found = from_test_rows(scorer, known, scores, probabilities, labels)
+    else:
+        found = replace(known, basis=f"{known.basis}, as the table's rows are NOT held out")
+        notes.append("No labelled row is left, so the figures are those of cross-validation.")
+    evaluation = summarise(found, scorer, options.precision, known)
+    if labels and dataset.groups is not None and len(set(dataset.groups)) <= _MOST_COHORTS:
         names = [dataset.groups[row] for row in tested]
         evaluation.cohorts = cohorts(found, names, options.precision)
     if len(others := np.setdiff1d(np.arange(len(dataset.ids)), labelled)):
@@ -87,7 +91,7 @@ def assess_model(
         )
     manifest = artifact.manifest
     evaluation.procedure = describe_procedure(
-        scorer, card, basis, manifest.options, manifest.libraries
+        scorer, card, found.basis, manifest.options, manifest.libraries
     )
     out_of_reach = unreachable(scorer, CallOptions(precision=options.precision))
     evaluation.notes = dataset.notes + scored.warnings + out_of_reach + notes
@@ -136,15 +140,14 @@ def _score(
     options: EvaluateOptions,
     progress: Progress | None,
 ) -> _Scored:
-    probabilities, fingerprints = [], []
+    probabilities, rows = [], []
 
     def score_blocks(scorer: Scorer, blocks: Iterable[Values]) -> Iterator[Scores]:
         for values in blocks:
             probabilities.append(scorer.opinions(values).outputs)
-            for rows in (dense(values[run]) for run in dense_runs(*values.shape)):
-                fingerprints.extend(_fingerprints(rows))
+            rows.append(fingerprints(values))
             if progress is not None:
-                progress("Predicting", len(fingerprints), len(dataset.ids))
+                progress("Predicting", sum(map(len, rows)), len(dataset.ids))
             yield scorer.score(values)
 
     # Precision is measured here, so the ledger is asked for none and warns of no estimate.
@@ -158,28 +161,4 @@ def _score(
     blocks = stream_calls(ledger, replace(files, id_map=None), batch, score_blocks, source)
     scores = Scores.join([block.calls.scores for block in blocks])
     joined = np.concatenate(probabilities, axis=-1)
-    return _Scored(scores, joined, np.array(fingerprints), ledger.warnings())
-
-
-def _fingerprints(values: Any) -> list[int]:
-    # Single precision, so that the same row read from another format still matches.
-    rows = np.nan_to_num(np.clip(values, -1e30, 1e30).astype(np.float32), nan=np.inf) + 0.0
-    return [hash(row.tobytes()) for row in rows]
-
-
-def _unseen(artifact: Artifact, labelled: Ints, fingerprints: Ints) -> tuple[Ints, str, list[str]]:
-    """The labelled rows to test on, a description of them, and notes."""
-    training = from_state(TrainingData, artifact.training_data()).dataset(artifact.recipe())
-    parts = chunks(np.flatnonzero(list(map(bool, training.labels))), len(training.features))
-    learnt = [one for part in parts for one in _fingerprints(dense(training.values[part]))]
-    unseen = labelled[~np.isin(fingerprints[labelled], learnt)]
-    if not len(unseen):
-        basis = f"{len(labelled):,} of the model's own training rows, which are NOT held out"
-        warning = (
-            "The model was trained on every labelled row of this table, so these figures are too "
-            "high. Use other rows, or leave out the model to run a double cross-validation."
-        )
-        return labelled, basis, [warning]
-    seen = len(labelled) - len(unseen)
-    notes = [f"{seen:,} row(s) were left out, as the model was trained on the same values."]
-    return unseen, f"a test table of {len(unseen):,} labelled rows", notes if seen else []
+    return _Scored(scores, joined, np.concatenate(rows), ledger.warnings())

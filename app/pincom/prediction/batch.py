@@ -37,6 +37,7 @@ class CalledBlock:
     calls: Calls
     mapped_ids: list[str] | None = None
     share_read: float = 1.0
+    values: Values | None = None
 
     def columns(self, accepted_only: bool) -> Block:
         """The rows of the result."""
@@ -132,9 +133,8 @@ def stream_calls(
         score_blocks(scorer, admitted()) if score_blocks else map(scorer.score, admitted())
     ):
         block = waiting.popleft()
-        yield CalledBlock(
-            block.ids, ledger.decide(block.ids, scores), block.mapped_ids, block.share_read
-        )
+        calls = ledger.decide(block.ids, scores)
+        yield CalledBlock(block.ids, calls, block.mapped_ids, block.share_read, block.values)
     ledger.notes[:0] = source.notes + query.notes
 
 

@@ -70,14 +70,12 @@ class ModelCache:
             for version in versions:
                 if version.active:
                     self._follow(version)
-            for model in self.loaded():
-                if model.version.artifact_key not in keys:
-                    self._registry.store.forget(model.version.artifact_key)
             self._by_reference = {
                 reference: model
                 for reference, model in self._by_reference.items()
                 if model.version.artifact_key in keys
             }
+            self._registry.forget_deleted()
 
     def _follow(self, active: Version) -> None:
         serving = self._by_reference.get(active.name)

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,56 +12,81 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from pincom.artifacts.artifact import Artifact
-from pincom.artifacts.store import flush_to_disk, new_id
 from pincom.database import SCHEMA_REVISION
 from pincom.errors import ConflictError, InputError, UnavailableError
 from pincom.registry import reservations, tables, versions
 from pincom.registry.catalog import Registry
+from pincom.registry.versions import Version
 
 _INDEX = "registry.json"
 _PART = re.compile(r"\w+\.\w+")
 
 
 def write_backup(registry: Registry, destination: Path) -> int:
-    """Safe while servers run, as artifacts never change. Returns the number of versions."""
-    # As the only writer, this sees all tables at one moment.
-    with registry.database.writing() as connection:
+    """Write the registry as it was at one moment of the call. Returns the number of versions."""
+    rows, stored = _snapshot(registry)
+    if not any(rows.values()):
+        # Most likely this is the wrong folder, and the destination holds the right one's backup.
+        raise InputError(
+            "This registry is empty, so there is nothing to back up. Check PINCOM_HOME, and "
+            "PINCOM_DATABASE_URL if you set it.",
+            "registry_empty",
+        )
+    with zipfile.ZipFile(destination, "w") as archive:
+        copied: set[str] = set()
+        while version := next((one for one in stored if one.artifact_key not in copied), None):
+            try:
+                _pack(registry.artifact(version), archive)
+            except UnavailableError:
+                # If it was deleted meanwhile, go on from this later moment.
+                rows, stored = _snapshot(registry)
+                if any(one.artifact_key == version.artifact_key for one in stored):
+                    raise
+            copied.add(version.artifact_key)
+        archive.writestr(_INDEX, json.dumps({"schema": SCHEMA_REVISION, "tables": rows}))
+    return len(stored)
+
+
+def _snapshot(registry: Registry) -> tuple[dict[str, Any], list[Version]]:
+    with registry.database.snapshot() as connection:
         rows = {
             table.name: [row._asdict() for row in connection.execute(table.select())]
             for table in tables.BACKED_UP
         }
-        stored = versions.all_versions(connection)
-    partial = destination.with_name(f".{destination.name}.{new_id()}")
-    try:
-        # It holds training data, so only its owner may read it.
-        partial.touch(mode=0o600)
-        with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
-            archive.writestr(_INDEX, json.dumps({"schema": SCHEMA_REVISION, "tables": rows}))
-            for version in stored:
-                for file in registry.artifact(version).files():
-                    archive.write(file, f"{version.artifact_key}/{file.name}")
-        flush_to_disk(partial)
-        partial.replace(destination)
-    finally:
-        partial.unlink(missing_ok=True)
-    return len(stored)
+        return rows, versions.all_versions(connection)
+
+
+def _pack(artifact: Artifact, archive: zipfile.ZipFile) -> None:
+    for name in artifact.files():
+        with archive.open(f"{artifact.key}/{name}", "w", force_zip64=True) as packed:
+            artifact.copy(name, packed)
 
 
 def restore_backup(registry: Registry, source: Path) -> int:
     """Fill an empty registry. Nothing shows in it unless every artifact is sound."""
     with registry.database.reading() as connection:
         _check_empty(connection)
-    try:
-        with zipfile.ZipFile(source) as archive:
-            rows = _rows(archive)
-            for row in rows["versions"]:
-                row["artifact_key"] = _restore_artifact(registry, archive, row)
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
-        raise InputError(
-            f"{source} is damaged, or no pincom backup ({error}). Give a file that "
-            "`pincom backup` wrote.",
-            "bad_backup",
-        ) from error
+    # Discarding spares what a version has claimed, so it removes only a failure's files.
+    with ExitStack() as afterwards:
+        try:
+            with zipfile.ZipFile(source) as archive:
+                rows = _rows(archive)
+                for row in rows["versions"]:
+                    # A new key, so that no name in the archive decides where files go.
+                    afterwards.callback(registry.discard, key := registry.reserve())
+                    _unpack(registry, archive, row, key)
+                    row["artifact_key"] = key
+        except (zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"{source} is damaged, or no pincom backup ({error}). Give a file that "
+                "`pincom backup` wrote.",
+                "bad_backup",
+            ) from error
+        _insert(registry, rows)
+    return len(rows["versions"])
+
+
+def _insert(registry: Registry, rows: dict[str, Any]) -> None:
     with registry.database.writing() as connection:
         _check_empty(connection)
         for row in rows["versions"]:
@@ -68,7 +94,6 @@ def restore_backup(registry: Registry, source: Path) -> int:
         for table in tables.BACKED_UP:
             if rows[table.name]:
                 connection.execute(table.insert(), rows[table.name])
-    return len(rows["versions"])
 
 
 def _rows(archive: zipfile.ZipFile) -> Any:
@@ -78,9 +103,7 @@ def _rows(archive: zipfile.ZipFile) -> Any:
     return index["tables"]
 
 
-def _restore_artifact(registry: Registry, archive: zipfile.ZipFile, row: dict[str, Any]) -> str:
-    # Under a new key, so that no name in the archive decides where files go.
-    key = registry.reserve()
+def _unpack(registry: Registry, archive: zipfile.ZipFile, row: dict[str, Any], key: str) -> None:
     with registry.store.publish(key) as folder:
         for member in archive.namelist():
             parent, _, name = member.rpartition("/")
@@ -88,7 +111,6 @@ def _restore_artifact(registry: Registry, archive: zipfile.ZipFile, row: dict[st
                 with archive.open(member) as packed, (folder / name).open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
     Artifact(registry.store, key, row["checksum"], f"{row['name']}@{row['number']}").files()
-    return key
 
 
 def _check_empty(connection: Connection) -> None:

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -11,8 +12,8 @@ from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
 from pincom.artifacts.store import Store, new_id, open_store
 from pincom.database import Database
-from pincom.errors import InputError
-from pincom.registry import reservations, versions
+from pincom.errors import ConflictError, InputError, UnavailableError
+from pincom.registry import feedback, reservations, versions
 from pincom.registry.versions import Version
 from pincom.schemas.models import Event, ModelDetails, ModelSummary, check_name, split_reference
 from pincom.settings import Settings
@@ -44,7 +45,15 @@ class StoredVersion:
             reachable_precision=content.card.reachable_precision,
         )
 
-    def register(self, connection: Connection, name: str, actor: str, promote: bool) -> Version:
+    def register(
+        self,
+        connection: Connection,
+        name: str,
+        actor: str,
+        promote: bool,
+        deleted_through: int | None = None,
+    ) -> Version:
+        versions.check_not_deleted(connection, name, deleted_through)
         reservations.claim(connection, self.artifact_key)
         return versions.add(connection, name, asdict(self), actor, promote)
 
@@ -66,27 +75,59 @@ class Registry:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
+    def deleted_through(self, name: str) -> int:
+        """Ask this before a training, and give it to `register`, lest a deleted model return."""
+        with self.database.reading() as connection:
+            return versions.deleted_through(connection, name)
+
     def register(
-        self, name: str, content: VersionContent, promote: bool = False, actor: str | None = None
+        self,
+        name: str,
+        content: VersionContent,
+        promote: bool = False,
+        actor: str | None = None,
+        deleted_through: int | None = None,
     ) -> Version:
         check_name(name)
+        actor = actor or _local_user()
         stored = StoredVersion.write(self.store, self.reserve(), content)
-        with self.database.writing() as connection:
-            return stored.register(connection, name, actor or _local_user(), promote)
+        try:
+            with self.database.writing() as connection:
+                return stored.register(connection, name, actor, promote, deleted_through)
+        except ConflictError:
+            self.discard(stored.artifact_key)
+            raise
 
-    def reserve(self) -> str:
+    def reserve(self, key: str | None = None) -> str:
         """The key of a new artifact. Unless a version claims it, it is discarded in time."""
-        key = f"versions/{new_id()}"
+        key = key or f"versions/{new_id()}"
         with self.database.writing() as connection:
             reservations.add(connection, key)
         return key
 
     def discard(self, key: str) -> None:
         """Remove a reserved artifact, unless a version has claimed it."""
-        # Inside the transaction, so that nobody claims files that are half gone.
         with self.database.writing() as connection:
-            if reservations.end(connection, key):
+            reservations.discard(connection, key)
+        self.remove_discarded()
+
+    def remove_discarded(self) -> None:
+        """A reservation ends only once its files are gone, so a later call finishes the rest."""
+        with self.database.reading() as connection:
+            keys = reservations.discarded(connection)
+        with suppress(UnavailableError):
+            for key in keys:
                 self.store.remove(key)
+                if not self.store.names(key):
+                    with self.database.writing() as connection:
+                        reservations.end(connection, key)
+
+    def forget_deleted(self) -> None:
+        """Drop this machine's copies of versions that were deleted, wherever that was done."""
+        # Listed first, so that a version that is registered meanwhile keeps its copy.
+        if copies := self.store.copies("versions"):
+            for key in copies - {version.artifact_key for version in self.versions()}:
+                self.store.forget(key)
 
     def resolve(self, reference: str) -> Version:
         with self.database.reading() as connection:
@@ -136,10 +177,10 @@ class Registry:
 
     def promote(self, reference: str, actor: str | None = None) -> Version:
         """Make a version active, if its artifact is sound."""
-        version = self.candidate(reference)
+        version, actor = self.candidate(reference), actor or _local_user()
         self._check_servable(version)
         with self.database.writing() as connection:
-            return versions.promote(connection, str(version), actor or _local_user())
+            return versions.promote(connection, str(version), actor)
 
     def roll_back(self, name: str, actor: str | None = None) -> Version:
         """Undo the latest promotion that still stands."""
@@ -150,22 +191,24 @@ class Registry:
         with self.database.reading() as connection:
             target = versions.previous(connection, name)
         self._check_servable(target)
+        actor = actor or _local_user()
         with self.database.writing() as connection:
-            return versions.roll_back(connection, name, actor or _local_user())
+            return versions.roll_back(connection, name, actor)
 
     def delete(self, reference: str, actor: str | None = None) -> list[Version]:
+        actor = actor or _local_user()
         with self.database.writing() as connection:
-            deleted = versions.delete(connection, reference, actor or _local_user())
+            deleted = versions.delete(connection, reference, actor)
+            feedback.remove_deleted(connection, deleted[0].name)
             for version in deleted:
-                reservations.add(connection, version.artifact_key)
-        for version in deleted:
-            self.discard(version.artifact_key)
+                reservations.add(connection, version.artifact_key, discarded=True)
+        self.remove_discarded()
         return deleted
 
     def _check_servable(self, version: Version) -> None:
         artifact = self.artifact(version)
         artifact.files()
-        artifact.scorer()
+        artifact.scorer(shared=False)
 
 
 def _local_user() -> str:

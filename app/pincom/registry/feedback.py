@@ -1,30 +1,73 @@
-"""Counts of accepted calls that turned out right, kept after their batches have expired."""
+"""Which accepted calls turned out right, kept after their batches have expired."""
 
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from pincom.errors import NotFoundError
+from pincom.registry import versions
 from pincom.registry.tables import feedback
 
 
 @dataclass(frozen=True)
 class CheckedBatch:
+    """The last four are None where schema 0002 or older wrote the record."""
+
     job_id: str
     name: str
     version: int
     promised: float | None
     checked: int
     correct: int
+    sent_at: float | None = None
+    sent_by: str | None = None
+    right_rows: str | None = None
+    wrong_rows: str | None = None
 
 
 def record(connection: Connection, batch: CheckedBatch) -> None:
-    """Labels sent again for a batch replace the earlier ones."""
-    connection.execute(feedback.delete().where(feedback.c.job_id == batch.job_id))
-    connection.execute(feedback.insert().values(asdict(batch)))
+    """A batch keeps the labels that were sent last, in whatever order their jobs end."""
+    same = feedback.c.job_id == batch.job_id
+    if not connection.scalar(
+        sa.select(sa.exists().where(same, feedback.c.sent_at > batch.sent_at))
+    ):
+        connection.execute(feedback.delete().where(same))
+        connection.execute(feedback.insert().values(asdict(batch)))
 
 
-def batches_of(connection: Connection, name: str) -> list[CheckedBatch]:
-    query = feedback.select().where(feedback.c.name == name)
-    ordered = query.order_by(feedback.c.version, sa.nulls_last(feedback.c.promised))
+def remove(
+    connection: Connection, job_id: str, sender: str | None = None, name: str | None = None
+) -> None:
+    """Labels of another sender or model, where one is given, look as if there were none."""
+    query = feedback.delete().where(feedback.c.job_id == job_id)
+    if sender is not None:
+        query = query.where(feedback.c.sent_by == sender)
+    if name is not None:
+        query = query.where(feedback.c.name == name)
+    if not (job_id.isalnum() and connection.execute(query).rowcount):
+        raise NotFoundError(
+            "No labels are recorded for this batch. Give the id of the batch itself, as "
+            "`pincom models feedback NAME` lists it.",
+            "unknown_labels",
+        )
+
+
+def remove_deleted(connection: Connection, name: str) -> None:
+    gone = feedback.c.version <= versions.deleted_through(connection, name)
+    connection.execute(feedback.delete().where(feedback.c.name == name, gone))
+
+
+def batches_of(connection: Connection, reference: str) -> list[CheckedBatch]:
+    """Of all the model's versions, by version and promise, and then oldest first."""
+    name = versions.resolve(connection, reference).name
+    query = feedback.select().where(
+        feedback.c.name == name, feedback.c.version > versions.deleted_through(connection, name)
+    )
+    ordered = query.order_by(
+        feedback.c.version,
+        sa.nulls_last(feedback.c.promised),
+        sa.nulls_first(feedback.c.sent_at),
+        feedback.c.job_id,
+    )
     return [CheckedBatch(**row._asdict()) for row in connection.execute(ordered)]

@@ -60,6 +60,11 @@ feedback = sa.Table(
     sa.Column("promised", sa.Double),
     sa.Column("checked", sa.Integer, nullable=False),
     sa.Column("correct", sa.Integer, nullable=False),
+    sa.Column("sent_at", sa.Double),
+    sa.Column("sent_by", sa.Text),
+    # Fingerprints in Base64. A record for each would hold the writer's lock for long.
+    sa.Column("right_rows", sa.Text),
+    sa.Column("wrong_rows", sa.Text),
 )
 
 reservations = sa.Table(
@@ -67,6 +72,7 @@ reservations = sa.Table(
     metadata,
     sa.Column("artifact_key", sa.Text, primary_key=True),
     sa.Column("since", sa.Double, nullable=False),
+    sa.Column("discarded", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 BACKED_UP = (models, versions, events, keys, feedback)

@@ -148,6 +148,28 @@ def delete(connection: Connection, reference: str, actor: str) -> list[Version]:
     return doomed
 
 
+def deleted_through(connection: Connection, name: str) -> int:
+    """The highest version number given out before the model last lost all its versions, or 0."""
+    query = sa.select(events.c.action, events.c.version).where(events.c.name == name)
+    living = newest = through = 0
+    for action, number in connection.execute(query.order_by(events.c.position)):
+        living += (action == "register") - (action == "delete")
+        newest = max(newest, number)
+        if not living:
+            through = newest
+    return through
+
+
+def check_not_deleted(connection: Connection, name: str, at_start: int | None) -> None:
+    """`at_start` is what `deleted_through` gave when a training began."""
+    if at_start is not None and deleted_through(connection, name) != at_start:
+        raise ConflictError(
+            f"The model {name!r} was deleted after this training began, so no version was saved. "
+            "To make a new model of that name, train again.",
+            "model_deleted",
+        )
+
+
 def history(connection: Connection, name: str) -> list[Event]:
     """Also of a model that was deleted."""
     query = events.select().where(events.c.name == name).order_by(events.c.position)

@@ -22,7 +22,7 @@ def _refit(task: Task) -> Done:
 
 def _new_version(task: Task, fit: Callable[[], Fitted]) -> Done:
     # Reserved first, so that a database that fails meanwhile does not cost the fit.
-    key = task.registry.reserve()
+    key = task.registry.reserve(task.job.artifact_key)
     with connect(task.settings):
         fitted = fit()
     stored = StoredVersion.write(task.registry.store, key, fitted.content)

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
-from pincom.registry import feedback
+from pincom.registry import feedback, versions
 from pincom.registry.catalog import StoredVersion
 from pincom.registry.feedback import CheckedBatch
 from pincom.schemas.jobs import JobOutcome
@@ -22,6 +22,12 @@ class Done:
     checked: CheckedBatch | None = None
 
 
+def check_wanted(connection: Connection, job: Job) -> None:
+    """Raise now what registering the job's version would raise after hours of work."""
+    if job.makes_version and job.model is not None:
+        versions.check_not_deleted(connection, job.model, job.parameters.get("deleted_through"))
+
+
 def record(connection: Connection, job: Job, done: Done) -> bool:
     """Finish the job and apply its effects, both or neither.
 
@@ -35,7 +41,8 @@ def record(connection: Connection, job: Job, done: Done) -> bool:
         queue.add_totals(connection, job.model, done.counts)
         if done.new_version is not None:
             promote = job.parameters["options"].get("promote", False)
-            version = done.new_version.register(connection, job.model, job.owner, promote)
+            at_start = job.parameters.get("deleted_through")
+            version = done.new_version.register(connection, job.model, job.owner, promote, at_start)
             outcome, number = outcome.model_copy(update={"active": version.active}), version.number
     if done.checked is not None:
         feedback.record(connection, done.checked)

@@ -29,12 +29,13 @@ def running_jobs(settings: Settings) -> Iterator[Bell]:
     """
     shutdown = Shutdown()
     with Registry.open(settings) as registry, closing(Bell()) as bell:
-        slots = [Slot(settings, registry, shutdown, bell) for _ in range(settings.job_slots)]
+        kinds = [False] * settings.job_slots + [True]
+        slots = [Slot(settings, registry, shutdown, bell, short_only) for short_only in kinds]
         with ThreadPoolExecutor(len(slots) + 1) as threads:
             try:
                 running = [threads.submit(slot.run) for slot in slots]
                 threads.submit(_sweep_often, settings, registry, shutdown)
-                logger.info("worker started", extra=fields(slots=len(slots)))
+                logger.info("worker started", extra=fields(slots=settings.job_slots))
                 yield bell
                 shutdown.request(settings.shutdown_seconds)
                 # A second Ctrl-C cuts the wait short.
@@ -51,15 +52,17 @@ def sweep(settings: Settings, registry: Registry) -> None:
         now = clock(connection)
         remaining = queue.expire(connection, now - retention)
         abandoned = now - settings.job_attempts * settings.job_timeout_hours * 3600
-        unclaimed = reservations.made_before(connection, abandoned)
+        reservations.discard_older(connection, abandoned)
+        unfinished = queue.unfinished(connection)
     store = registry.store
     for name in store.names("jobs"):
         # A young folder without a row may be an upload that is about to be queued.
         if name not in remaining and made_before(name, now - retention):
             store.remove(f"jobs/{name}")
-    for key in unclaimed:
-        registry.discard(key)
-    store.clear_scratch(before=abandoned)
+    registry.remove_discarded()
+    registry.forget_deleted()
+    # A job's folder is as old as the job, which may have waited for days.
+    store.clear_scratch(before=abandoned, keep=unfinished)
     uploads.expire(store, settings.max_queued_jobs)
 
 

@@ -1,13 +1,16 @@
 """The tasks that fit nothing."""
 
+import numpy as np
+
 from pincom.cluster import connect
 from pincom.datasets.inspection import inspect_files
-from pincom.datasets.labels import read_label_table
+from pincom.datasets.labels import as_classes, read_label_table
 from pincom.datasets.writers import MEDIA_TYPES
 from pincom.prediction.batch import predict_file
 from pincom.prediction.cache import load_predictor
 from pincom.prediction.comparison import compare_with_active
-from pincom.prediction.feedback import delivered, foreign_labels
+from pincom.prediction.feedback import delivered, foreign_labels, with_rows
+from pincom.prediction.fingerprints import training_fingerprints
 from pincom.prediction.sweep import sweep_file
 from pincom.registry.feedback import CheckedBatch
 from pincom.schemas.jobs import JobOutcome
@@ -59,17 +62,32 @@ def _feedback(task: Task) -> Done:
     with task.registry.store.open(f"{batch['folder']}/{kept_calls.FILE}") as stream:
         calls = kept_calls.read(stream)
     labels = read_label_table(task.files(), calls, task.options.get("label_column"))
-    truth = {row_id: label for row_id, label in labels.items() if calls[row_id] is not None}
-    checked = CheckedBatch(
+    artifact = task.registry.artifact(version)
+    accepted = {row_id: call for row_id in labels if (call := calls[row_id]) is not None}
+    truth = as_classes([labels[row_id] for row_id in accepted], artifact.manifest.classes)
+    rows = np.array([row for _, row in accepted.values()], np.uint64)
+    right = np.array([called for called, _ in accepted.values()], object) == np.array(truth, object)
+    new = ~np.isin(rows, training_fingerprints(artifact))
+    entry = CheckedBatch(
         job_id=batch["id"],
         name=version.name,
         version=version.number,
         promised=None if options.uses_cutoff else options.precision,
-        checked=len(truth),
-        correct=sum(calls[row_id] == label for row_id, label in truth.items()),
+        checked=0,
+        correct=0,
+        sent_at=task.job.created_at,
+        sent_by=task.job.owner,
     )
-    warnings = foreign_labels(truth, task.registry.artifact(version).manifest.classes)
-    return Done(JobOutcome(warnings=warnings, feedback=delivered([checked])[0]), checked=checked)
+    shown = recorded = with_rows(entry, rows[new], right[new])
+    warnings = foreign_labels(truth, artifact.manifest.classes)
+    if not task.job.parameters.get("sees_training"):
+        # A count without the training rows would tell this caller which they are.
+        shown = with_rows(entry, rows, right)
+    elif seen := np.count_nonzero(~new):
+        warnings.append(
+            f"{seen:,} row(s) were left out, as the model was trained on the same values."
+        )
+    return Done(JobOutcome(warnings=warnings, feedback=delivered([shown])[0]), checked=recorded)
 
 
 TASKS = {

@@ -42,10 +42,10 @@ Ending = Done | PincomError | Died
 class TaskProcess:
     """Stays alive between tasks, to keep its imports and compiled kernels."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, short_only: bool) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end, settings))
+        self._process = context.Process(target=_serve, args=(far_end, settings, short_only))
         self._process.start()
         far_end.close()
 
@@ -84,7 +84,7 @@ def when_parent_dies(action: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _serve(pipe: Connection, settings: Settings) -> None:
+def _serve(pipe: Connection, settings: Settings, short_only: bool) -> None:
     # A signal to the whole process group is for the parent, which may let the task finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -95,7 +95,7 @@ def _serve(pipe: Connection, settings: Settings) -> None:
     # Imported here, as the parent has no use for the scorer.
     from pincom.worker.dispatch import run_task
 
-    preload(until=pipe.poll)
+    preload(short_only, until=pipe.poll)
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()

@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from pincom.errors import PincomError, UnavailableError
+from pincom.errors import ConflictError, PincomError, UnavailableError
 from pincom.jobs import queue
 from pincom.jobs.bell import Bell
 from pincom.jobs.queue import Job
 from pincom.logs import fields
 from pincom.registry.catalog import Registry
 from pincom.settings import Settings
-from pincom.worker.outcome import Done, record
+from pincom.worker.outcome import Done, check_wanted, record
 from pincom.worker.process import Died, Ending, Step, TaskProcess
 
 logger = logging.getLogger(__name__)
@@ -42,16 +42,24 @@ class Shutdown:
 
 
 class Slot:
+    """With `short_only` it takes no long job, so that short ones need not wait for any."""
+
     def __init__(
-        self, settings: Settings, registry: Registry, shutdown: Shutdown, bell: Bell
+        self,
+        settings: Settings,
+        registry: Registry,
+        shutdown: Shutdown,
+        bell: Bell,
+        short_only: bool,
     ) -> None:
+        self._short_only = short_only
         self._settings = settings
         self._registry = registry
         self._bell = bell
         self._database = registry.database
         self._store = registry.store
         self._shutdown = shutdown
-        self._process = TaskProcess(settings)
+        self._process = TaskProcess(settings, short_only)
 
     def run(self) -> None:
         try:
@@ -66,11 +74,17 @@ class Slot:
             # Replaced before the next job comes, so that it need not wait for the start.
             if not self._process.alive:
                 self._process.kill()
-                self._process = TaskProcess(self._settings)
+                self._process = TaskProcess(self._settings, self._short_only)
             if (job := self._claim()) is None:
                 return _POLL_SECONDS
             _log("job started", job, attempt=job.attempts)
-            self._settle(job, self._attend(job))
+            try:
+                self._settle(job, self._attend(job))
+            except ConflictError as refusal:
+                self._settle(job, refusal)
+            if job.makes_version:
+                # It stays if it was registered.
+                self._registry.discard(job.artifact_key)
             self._tidy(job)
         except UnavailableError as error:
             logger.warning("worker is waiting", extra=fields(code=error.code))
@@ -84,14 +98,16 @@ class Slot:
 
     def _claim(self) -> Job | None:
         with self._database.reading() as connection:
-            if not queue.has_work(connection):
+            if not queue.has_work(connection, self._short_only):
                 return None
         with self._database.writing() as connection:
-            settings = self._settings
-            return queue.claim(connection, settings.job_lease_seconds, settings.job_attempts)
+            seconds, attempts = self._settings.job_lease_seconds, self._settings.job_attempts
+            return queue.claim(connection, seconds, attempts, self._short_only)
 
     def _attend(self, job: Job) -> Ending | None:
         """Follow the task to its end. None if it was broken off through no fault of its own."""
+        with self._database.reading() as connection:
+            check_wanted(connection, job)
         self._process.begin(job)
         step, renewed_at = Step(), time.monotonic()
         deadline = renewed_at + self._settings.job_timeout_hours * 3600
@@ -116,8 +132,14 @@ class Slot:
     def _renew(self, job: Job, step: Step) -> bool:
         try:
             with self._database.writing() as connection:
+                check_wanted(connection, job)
+                if self._short_only and queue.give_way(connection, job):
+                    return False
                 seconds = self._settings.job_lease_seconds
                 return queue.renew(connection, job, seconds, step.stage, step.share)
+        except ConflictError:
+            self._process.kill()
+            raise
         except UnavailableError:
             # Work on: if another worker takes the job meanwhile, this outcome is refused.
             return True
@@ -138,11 +160,9 @@ class Slot:
     def _finish(self, job: Job, done: Done) -> None:
         if self._persist(lambda connection: record(connection, job, done)):
             _log("job done", job)
-            return
-        _log("job outcome discarded", job)
-        self._store.remove(job.output_folder)
-        if done.new_version is not None:
-            self._registry.discard(done.new_version.artifact_key)
+        else:
+            _log("job outcome discarded", job)
+            self._store.remove(job.output_folder)
 
     def _tidy(self, job: Job) -> None:
         """Once the job has ended, keep only its result. Until then another attempt may be on."""

@@ -12,12 +12,14 @@ from pincom.settings import Settings
 _KERNELS = (
     "pincom.scoring.tally",
     "pincom.datasets.text.kernel",
+    "pincom.prediction.fingerprints",
     "pincom.learners.pairwise",
     "pincom.learners.forest",
     "pincom.learners.moments",
 )
 # Plots and HDF5 would add a third to every task process, and are left to the jobs that use them.
 _FOR_JOBS = (*_KERNELS, "pincom.worker.fitting")
+_FOR_SHORT_JOBS = _KERNELS[:3]
 
 
 def compile_kernels(settings: Settings) -> None:
@@ -31,9 +33,9 @@ def compile_kernels(settings: Settings) -> None:
         import_module(name)
 
 
-def preload(until: Callable[[], bool]) -> None:
+def preload(short_only: bool, until: Callable[[], bool]) -> None:
     """Import what jobs need, giving way as soon as `until` says that one has come."""
-    for name in _FOR_JOBS:
+    for name in _FOR_SHORT_JOBS if short_only else _FOR_JOBS:
         if until():
             break
         import_module(name)

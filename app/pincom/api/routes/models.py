@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 
 from pincom.api.service import Admin, AnyCaller, Name, Reference, Service, ServiceDep, Trainer
-from pincom.prediction.feedback import delivered
+from pincom.prediction.feedback import delivered, listed
 from pincom.registry import feedback
-from pincom.schemas.checks import DeliveredList
+from pincom.schemas.checks import BatchList, DeliveredList
 from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary
 
 router = APIRouter(tags=["models"])
@@ -54,10 +54,16 @@ def history(name: Name, service: ServiceDep, _: Trainer) -> History:
 @router.get("/v1/models/{name}/feedback")
 def delivered_precision(name: Name, service: ServiceDep, _: Trainer) -> DeliveredList:
     """Delivered precision against the promise, over all batches whose labels came back."""
-    model = service.registry.resolve(name).name
     with service.registry.database.reading() as connection:
-        batches = feedback.batches_of(connection, model)
+        batches = feedback.batches_of(connection, name)
     return DeliveredList(delivered=delivered(batches))
+
+
+@router.get("/v1/models/{name}/labels")
+def labelled_batches(name: Name, service: ServiceDep, _: Trainer) -> BatchList:
+    """The batches behind the delivered precision."""
+    with service.registry.database.reading() as connection:
+        return listed(feedback.batches_of(connection, name))
 
 
 def _applied(service: Service, name: str) -> ModelSummary:

@@ -19,6 +19,7 @@ from pincom.api.service import AnyCaller, Name, Reference, ServiceDep, Trainer
 from pincom.api.submitter import Jobs
 from pincom.errors import ConflictError
 from pincom.jobs import uploads
+from pincom.registry import feedback
 from pincom.schemas.jobs import JobStatus, Upload
 from pincom.schemas.models import check_name
 
@@ -105,4 +106,14 @@ def submit_true_labels(id: str, form: Annotated[FeedbackForm, Multipart], jobs: 
         raise ConflictError("This job made no calls. Give the id of a batch.", "not_a_batch")
     require_done(batch)
     source = {"id": batch.id, "folder": batch.output_folder, "options": batch.parameters["options"]}
-    return jobs.submit("feedback", form, batch.model, batch.version, batch=source)
+    trusted = jobs.caller.may("train")
+    return jobs.submit(
+        "feedback", form, batch.model, batch.version, batch=source, sees_training=trusted
+    )
+
+
+@router.delete("/v1/jobs/{id}/labels", status_code=204)
+def remove_true_labels(id: str, service: ServiceDep, caller: AnyCaller) -> None:
+    """Take a batch's labels out of the record, even after it has expired. Others' need admin."""
+    with service.registry.database.writing() as connection:
+        feedback.remove(connection, id, None if caller.may("admin") else caller.actor)
