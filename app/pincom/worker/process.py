@@ -22,7 +22,7 @@ from pincom.worker.warming import preload
 
 logger = logging.getLogger(__name__)
 
-_NICENESS = 10
+_SHORT_NICENESS, _NICENESS = 3, 10
 _PROGRESS_SECONDS = 0.2
 
 
@@ -89,13 +89,13 @@ def _serve(pipe: Connection, settings: Settings, short_only: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     when_parent_dies(lambda: os._exit(1))
-    # Predictions on the same machine go first.
-    os.nice(_NICENESS)
+    # Predictions on the same machine go first, and then short jobs.
+    os.nice(_SHORT_NICENESS if short_only else _NICENESS)
     configure_logging(settings.log_level)
     # Imported here, as the parent has no use for the scorer.
     from pincom.worker.dispatch import run_task
 
-    preload(short_only, until=pipe.poll)
+    preload(until=pipe.poll)
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()

@@ -19,7 +19,6 @@ _KERNELS = (
 )
 # Plots and HDF5 would add a third to every task process, and are left to the jobs that use them.
 _FOR_JOBS = (*_KERNELS, "pincom.worker.fitting")
-_FOR_SHORT_JOBS = _KERNELS[:3]
 
 
 def compile_kernels(settings: Settings) -> None:
@@ -33,9 +32,9 @@ def compile_kernels(settings: Settings) -> None:
         import_module(name)
 
 
-def preload(short_only: bool, until: Callable[[], bool]) -> None:
+def preload(until: Callable[[], bool]) -> None:
     """Import what jobs need, giving way as soon as `until` says that one has come."""
-    for name in _FOR_SHORT_JOBS if short_only else _FOR_JOBS:
+    for name in _FOR_JOBS:
         if until():
             break
         import_module(name)
