@@ -87,12 +87,12 @@ def test_an_inspection_says_what_was_understood_and_trains_nothing(site):
 
 def test_a_running_training_shows_progress_and_can_be_cancelled(site):
     running = site.api.train("endless", tables.ENDLESS, rows=600)
-    waiting = site.api.batch()
+    waiting = site.api.train("patient")
     site.api.wait(running, until=lambda job: job["stage"])
     assert site.api.predict().status_code == 200
     assert [site.api.metric("pincom_jobs", status=s) for s in ("queued", "running")] == [1, 1]
     assert site.api.post(f"/v1/jobs/{running}/cancel").json()["status"] == "cancelled"
-    # The only slot is free again, so the training has really stopped.
+    # The only slot for trainings is free again, so the training has really stopped.
     site.api.done(waiting)
     assert site.api.job(running)["status"] == "cancelled"
     assert site.api.get("/v1/models/endless").status_code == 404

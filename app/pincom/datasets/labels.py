@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from pincom.datasets.cells import is_number
@@ -158,6 +158,19 @@ def _essence(name: str) -> str:
     # A trailing sign tells CD4+ from CD4-, so only a hyphen between words counts as a space.
     folded = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"(?<!\d)[\s_]+|[\s_]+(?!\d)|(?<=\w)[-.](?=[^\W\d])|[.,;]+$", "", folded)
+
+
+def as_classes(labels: Sequence[str], classes: Collection[str]) -> list[str]:
+    """Each label as the class that it is another spelling of, where exactly one fits.
+
+    >>> as_classes(["t cell", "cd4-", "NK"], ["Tcell", "CD4+"])
+    ['Tcell', 'cd4-', 'NK']
+    """
+    alike = defaultdict(list)
+    for name in classes:
+        alike[_essence(name)].append(name)
+    fits = {label: alike[_essence(label)] for label in set(labels) if label}
+    return [fits[label][0] if len(fits.get(label, ())) == 1 else label for label in labels]
 
 
 def read_label_table(
