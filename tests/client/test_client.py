@@ -61,10 +61,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_data_gives_the_calls_of_the_same_rows_as_csv(client, site, tmp_path, form):
     job = site.api.batch(precision=0.8)
-    expected = pd.read_csv(io.BytesIO(site.api.result(job)))
+    expected = pd.read_csv(io.BytesIO(site.api.result(job)), dtype={"reason": "str"})
     calls = client.predict("cells", FORMS[form](frame()[0], tmp_path), precision=0.8)
-    expected, same = (table.fillna({"reason": ""}) for table in (expected, calls))
-    pd.testing.assert_frame_equal(same, expected, check_dtype=False, atol=1e-6)
+    pd.testing.assert_frame_equal(calls, expected, atol=1e-6)
     assert calls.attrs["summary"]["accepted"] == expected.accepted.sum()
     assert (calls.attrs["model"], calls.attrs["version"]) == ("cells", 1)
 
@@ -271,7 +270,7 @@ def test_the_client_loads_neither_the_server_nor_the_statistics():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"fastapi", "sqlalchemy", "sklearn", "numba"}
     packages = {name.split(".")[1] for name in loaded if name.startswith("pincom.")}
-    assert packages == {"client", "schemas", "errors"}
+    assert packages == {"client", "schemas", "errors", "outputs"}
 
 
 def test_a_report_is_written_like_every_other_output(client, tmp_path):
