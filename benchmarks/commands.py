@@ -26,8 +26,7 @@ import pandas as pd
 import pincom
 from benchmarks.processes import PINCOM, run_measured
 from benchmarks.speed.peers.timing import median_seconds
-from pincom.cli.records import open_registry
-from pincom.evaluation.predictions import held_out_from_state
+from pincom.cli.results import open_registry
 
 PEERS = Path(__file__).with_name("command_peers")
 GENES, CELLS = "nci60_reactome21_367.csv.gz", "pbmc68k_reduced.csv.gz"
@@ -126,7 +125,7 @@ def report_cases(data: Path) -> Iterator[Case]:
         same_accuracies(found.to_dict(), theirs, ["Vote", "Stack 2", "Mean"])
 
     with open_registry() as registry:
-        held = held_out_from_state(registry.artifact(registry.resolve("genes")).held_out())
+        held = registry.artifact(registry.resolve("genes")).held_out()
     np.savez("held", probabilities=held.member_probabilities, truth=held.truth, rows=held.rows)
     arguments = ["report", "genes", "-o", "ours.html", "--export", "figures"]
     peer = script("report", "held.npz", "theirs.html")

@@ -74,7 +74,7 @@ def main() -> None:
 
     # numba must see the kernel's own bytecode.
     with atheris.instrument_imports(
-        include=["pincom.datasets", "pincom.scoring.align"], exclude=["pincom.datasets.text.kernel"]
+        include=["pincom.datasets", "pincom.model.align"], exclude=["pincom.datasets.text.kernel"]
     ):
         import pincom.datasets.inspection  # noqa: F401
 

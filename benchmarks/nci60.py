@@ -11,31 +11,31 @@ import numpy as np
 
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import read_gene_sets
-from pincom.datasets.labelled import Dataset, read_labelled
+from pincom.datasets.labelled import Dataset
 from pincom.datasets.labels import read_label_table
 from pincom.enrichment.overlaps import enrich
-from pincom.evaluation.predictions import held_out_from_state
+from pincom.fit.held_out import HeldOut
+from pincom.model.scorer import Scorer
+from pincom.progress import silent
 from pincom.report import tables
 from pincom.report.page import render_report
 from pincom.schemas.enrichment import Enrichment
-from pincom.schemas.evaluation import EvaluateOptions
-from pincom.scoring.scorer import Scorer
+from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.settings import load_settings
-from pincom.training.evaluating import Evaluated, evaluate_dataset
+from pincom.training.evaluating import evaluate_with_model
 
 PAPER = {"PINCom": 29.8, "Vote": 29.7, "Stack 2": 26.7, "Stack 1": 22.1}
 PIC_CUTOFFS = (0.5, 0.7, 0.9, 1.0)
 ENRICHED_PIC = 0.7
 
 
-def print_margins(evaluated: Evaluated) -> None:
+def print_margins(evaluation: Evaluation, found: HeldOut) -> None:
     """PINCom's lead over each rival, with a standard error over genes."""
-    found = held_out_from_state(evaluated.content.held_out)
     rivals = np.vstack((found.scores.member_classes, vars(found)["comparator_classes"]))
     genes = np.unique(found.rows, return_inverse=True)[1]
     print(f"| Method | Paper | Right, % | PINCom's lead, points | SE |\n{'| --- ' * 5}|")
     everyone = np.vstack((found.scores.predicted, rivals))
-    for method, classes in zip(evaluated.evaluation.methods, everyone, strict=True):
+    for method, classes in zip(evaluation.methods, everyone, strict=True):
         lead = np.bincount(genes, found.correct * 1.0 - (classes == found.truth))
         lead *= 100 / np.bincount(genes)
         print(
@@ -72,12 +72,12 @@ def main() -> None:
     options = EvaluateOptions(preset="paper", precision=0.7, outer_repeats=5, repeats=2)
     if arguments.paper_repeats:
         options = EvaluateOptions(preset="paper", precision=0.7, paper_repeats=True)
-    dataset = read_labelled(InputFiles(arguments.folder / "nci60_reactome21_367.csv.gz"), options)
-    evaluated = evaluate_dataset(dataset, options, None, load_settings().home / "evaluations")
-    evaluation = evaluated.evaluation
+    files = InputFiles(arguments.folder / "nci60_reactome21_367.csv.gz")
+    checkpoints = load_settings().home / "evaluations"
+    evaluation, content = evaluate_with_model(files, options, silent, checkpoints)
     print(f"Measured on {evaluation.basis}.\n")
-    print_margins(evaluated)
-    enrichment = unlabelled_genes(evaluated.content.scorer, dataset, arguments.folder)
+    print_margins(evaluation, content.held_out)
+    enrichment = unlabelled_genes(content.scorer, content.dataset, arguments.folder)
     shown = (tables.recalls, tables.recalls_by_pic, tables.contributions, tables.promise)
     for table in (*(make(evaluation) for make in shown), tables.overlaps(enrichment, most=1)):
         print(f"\n{table.text()}")

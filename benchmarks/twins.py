@@ -14,8 +14,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree._tree import NODE_DTYPE
 
-from pincom.scoring.kernels import CoupledSvm, Forest, Nets
-from pincom.scoring.kernels.forest import FEATURE, LEFT, LIMIT
+from pincom.model.kernels import CoupledSvm, Forest, Nets
+from pincom.model.kernels.forest import FEATURE, LEFT, LIMIT
 
 
 def _fitted(estimator: Any, features: int, classes: int) -> Any:

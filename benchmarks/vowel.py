@@ -29,8 +29,8 @@ def run(train: Dataset, test: Dataset, by_speaker: bool, seed: int) -> list[Meth
     # A group for each row turns off the search for clusters, which leaves the paper's folds.
     model.fit(train.values, train.labels, train.groups if by_speaker else train.ids)
     scorer = model.scorer_
-    scores, opinions = scorer.score(test.values), scorer.opinions(test.values)
-    found = from_test_rows(scorer, model.held_out_, scores, opinions.outputs, test.labels)
+    scores, probabilities = scorer.score(test.values), scorer.member_probabilities(test.values)
+    found = from_test_rows(scorer, model.held_out_, scores, probabilities, test.labels)
     return compare_methods(found)
 
 

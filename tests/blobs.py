@@ -3,7 +3,7 @@
 import numpy as np
 
 from pincom import PINComClassifier
-from pincom.learners.task import Task
+from pincom.fit.learners.task import Task
 
 
 def blobs(rows=120, features=8, classes=3, separation=1.0, seed=0):
@@ -18,7 +18,7 @@ def task(x, y, groups=None, seed=0):
     return Task(x, y, y.max() + 1, groups, np.random.default_rng(seed))
 
 
-def lanes(x):
+def by_feature(x):
     return np.ascontiguousarray(x.T, dtype=float)
 
 

@@ -11,13 +11,10 @@ from distributed import Client
 from pincom.cluster import connect
 from pincom.datasets.files import InputFiles
 from pincom.errors import UnavailableError
-from pincom.prediction.batch import predict_file
-from pincom.prediction.predictor import Predictor
-from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions, TrainOptions
-from pincom.scoring.calls import decide
 from pincom.settings import Settings
-from pincom.training.run import fit_files
+from pincom.workflows.predict import Predictor, predict_file
+from pincom.workflows.train import fit_files
 from tests.harness import tables
 from tests.harness.processes import Program, clean_environment, free_port
 
@@ -64,7 +61,7 @@ def dask(cluster):
 
 
 def calls(scorer, scores):
-    return decide(scorer, scores, CallOptions()).records()
+    return tables.records(scorer, scores)
 
 
 def test_training_with_a_worker_killed_midway_gives_the_local_model(dask, tmp_path):
@@ -78,10 +75,10 @@ def test_training_with_a_worker_killed_midway_gives_the_local_model(dask, tmp_pa
             dask.kill_one()
 
     with connect(dask.settings):
-        remote = fit_files(InputFiles(file), options, kill_midway).content
+        remote = fit_files(InputFiles(file), options, kill_midway)
     assert len(dask.workers) == 1
     assert dask.tasks_run() > 0
-    local = fit_files(InputFiles(file), options).content
+    local = fit_files(InputFiles(file), options)
     assert remote.card == local.card
     rows = tables.draw(50, seed=2)[2]
     assert calls(remote.scorer, remote.scorer.score(rows)) == calls(

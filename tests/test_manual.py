@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from pincom.cli import main
-from pincom.learners.catalogue import MEMBERS
-from pincom.scoring.coverage import Guard
+from pincom.model.scores import Guard
+from pincom.schemas.members import MEMBERS
 from tests.harness import tables
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ import pytest
 from pincom.registry.catalog import Registry
 from pincom.schemas.predictions import PredictRequest, PredictResponse
 from pincom.settings import Settings
-from pincom.training.demo import held_out_cells, held_out_csv
+from pincom.workflows.demo import held_out_cells, held_out_csv
 from tests.harness import tables
 from tests.harness.demo import with_demo
 from tests.harness.deployment import Api, Deployment

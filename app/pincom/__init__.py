@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pincom.client import Client
-    from pincom.ensemble.classifier import PINComClassifier
-    from pincom.evaluation.double import double_cross_validate
-    from pincom.report.notebook import plot_curves
-    from pincom.training.saving import save_classifier
+    from pincom.library.classifier import PINComClassifier
+    from pincom.library.plots import plot_curves
+    from pincom.library.saving import save_classifier
+    from pincom.library.validation import double_cross_validate
 
 __all__ = ["Client", "PINComClassifier", "double_cross_validate", "plot_curves", "save_classifier"]
 
 # Loaded on first use, so that the command line and the client start without scikit-learn.
 _HOMES = {
     "Client": "pincom.client",
-    "PINComClassifier": "pincom.ensemble.classifier",
-    "double_cross_validate": "pincom.evaluation.double",
-    "plot_curves": "pincom.report.notebook",
-    "save_classifier": "pincom.training.saving",
+    "PINComClassifier": "pincom.library.classifier",
+    "double_cross_validate": "pincom.library.validation",
+    "plot_curves": "pincom.library.plots",
+    "save_classifier": "pincom.library.saving",
 }
 
 

@@ -1,13 +1,10 @@
 """The array types that cross package borders, and what every layer needs of arrays."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -15,6 +12,7 @@ Bools = NDArray[np.bool_]
 
 # Far above any measurement; it is finite in single precision, and its square in double.
 LARGEST_VALUE = 1e30
+_CHUNK_VALUES = 1_000_000
 
 
 def column_means(values: Any) -> Floats:
@@ -34,14 +32,17 @@ def dense(values: Any) -> Floats:
     return array
 
 
+def dense_rows(matrix: Any, places: Ints) -> Floats:
+    """Some rows of a dense or CSR matrix, as C-ordered float64."""
+    return np.ascontiguousarray(dense(matrix[places]), np.float64)
+
+
+def chunks(places: Ints, width: int) -> Iterator[Ints]:
+    """Runs of `places` that are small when dense."""
+    size = max(1, _CHUNK_VALUES // width)
+    return (places[start : start + size] for start in range(0, len(places), size))
+
+
 def evenly[Element: np.generic](rows: NDArray[Element], most: int) -> NDArray[Element]:
     """At most `most` rows, evenly spaced."""
     return rows[:: max(1, -(-len(rows) // most))]
-
-
-def as_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
-    """A DataFrame in which text is of type `str`, also where a column is wholly empty."""
-    import pandas as pd
-
-    frame = pd.DataFrame(columns)
-    return frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "object"})

@@ -11,8 +11,8 @@ from pincom.errors import UnavailableError
 from pincom.settings import Settings
 
 if TYPE_CHECKING:
-    from pincom.scoring.scorer import Scorer
-    from pincom.scoring.scores import Scores
+    from pincom.model.scorer import Scorer
+    from pincom.model.scores import Scores
 
 _WORKER_WAIT_SECONDS = 60
 

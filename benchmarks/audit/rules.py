@@ -17,11 +17,11 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.audit.sets import Split
 from pincom import PINComClassifier
 from pincom.arrays import Bools, Floats
-from pincom.evaluation.double import double_cross_validate
-from pincom.learners.task import assign_folds
+from pincom.fit.learners.task import assign_folds
+from pincom.library.validation import double_cross_validate
+from pincom.model.missingness_calibration import LIKELY
+from pincom.model.scores import Guard
 from pincom.schemas.evaluation import OuterOptions
-from pincom.scoring.coverage import Guard
-from pincom.scoring.regime import LIKELY
 
 ASKED = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 OTHER_MEMBERS = ("knn", "knn_cosine", "cb", "nb", "logistic")
@@ -44,7 +44,7 @@ def _at_least(predicted: NDArray[Any], score: Floats, ranking: Floats) -> Verdic
 def _members(model: PINComClassifier, values: Floats) -> dict[str, Verdicts]:
     """A member alone accepts by its PIN, which is the paper's rule for one classifier."""
     scores = model.predict_scores(values)
-    max_p = model.scorer_.opinions(values).outputs.max(axis=1)
+    max_p = model.scorer_.member_probabilities(values).max(axis=1)
     return {
         f"member {name}": _at_least(
             model.classes_[scores.member_classes[m]], scores.member_pins[m], max_p[m]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pincom import PINComClassifier
 from pincom.arrays import Floats, Ints
-from pincom.learners.task import assign_folds, sample_rows
+from pincom.fit.learners.task import assign_folds, sample_rows
 
 SEEDS = 3
 _TALL_SAMPLE = 4000

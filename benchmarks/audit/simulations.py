@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from benchmarks.audit.tables import markdown
 from pincom import PINComClassifier
 from pincom.arrays import Floats, Ints
-from pincom.scoring.scores import Scores
+from pincom.model.scores import Scores
 
 ASKED = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _NEW_ROWS = 20_000

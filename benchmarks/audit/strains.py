@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.audit.sets import HALVED, SEEDS, Table, read, splits
 from benchmarks.audit.tables import markdown
 from pincom import PINComClassifier
-from pincom.scoring.coverage import Guard
+from pincom.model.scores import Guard
 
 Judged = tuple[pd.DataFrame, Table]
 
@@ -70,7 +70,7 @@ def unknown_classes(data: Path) -> str:
         for left_out in pd.Series(train.labels).value_counts().index[:5]:
             model = train.take(train.labels != left_out).fit()
             scores = model.predict_scores(split.test.values)
-            unguarded = model.scorer_.regimes[0].levels(scores.confidence, scores.predicted)[0]
+            unguarded = model.scorer_.calibrations[0].levels(scores.confidence, scores.predicted)[0]
             withheld, unknown = scores.guard == Guard.UNLIKE_TRAINING, split.test.labels == left_out
             strange += list(withheld[unknown & (unguarded >= asked)])
             ordinary += list(withheld[~unknown & (unguarded >= asked)])

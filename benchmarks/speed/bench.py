@@ -18,8 +18,8 @@ from benchmarks.processes import Finished, run_measured
 from benchmarks.twins import twins_of
 from pincom import PINComClassifier
 from pincom.arrays import Floats
+from pincom.library.saving import save_classifier
 from pincom.settings import Settings
-from pincom.training.saving import save_classifier
 
 PEERS = Path(__file__).with_name("peers")
 MODEL = "paper"
@@ -117,7 +117,11 @@ class Bench:
         settings = Settings(home=self.folder / "home")
         save_classifier(model, MODEL, train.values, train.labels, settings=settings)
         scorer = model.scorer_
-        view, pins, pics = scorer.panel.views[0], scorer.combination.pins, scorer.regimes[0].pic
+        view, pins, pics = (
+            scorer.fitted.views[0],
+            scorer.combination.pins,
+            scorer.calibrations[0].pic,
+        )
         curves = {
             "centre": view.centre,
             "scale": view.scale,
@@ -127,7 +131,7 @@ class Bench:
             "pics": [(pics[k].x, pics[k].y) for k in range(len(scorer.classes))],
         }
         joblib.dump(curves, self.folder / "curves.joblib")
-        members = [twins_of(member.kernel) for member in scorer.panel.members]
+        members = [twins_of(member.kernel) for member in scorer.fitted.members]
         joblib.dump(members, self.folder / "members.joblib")
         self.run_peer("onnx", "to_onnx.py", self.folder)
         return model

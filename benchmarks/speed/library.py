@@ -11,9 +11,9 @@ import pandas as pd
 from benchmarks.processes import PINCOM
 from benchmarks.speed.bench import MODEL, Bench, Result, require_agreement
 from benchmarks.speed.peers.timing import median_seconds
+from pincom.acceptance.calls import accept
 from pincom.arrays import Floats
 from pincom.schemas.method import CallOptions
-from pincom.scoring.calls import decide
 
 _ENGINES = {"sklearn": "scikit-learn", "onnx": "ONNX Runtime"}
 # ONNX Runtime works in float32, which moves a few rows across a step of a PIN curve.
@@ -33,7 +33,7 @@ def in_python(bench: Bench) -> Iterator[Result]:
         require_agreement(name, expected, answers[:, 0], _LEAST_AGREEMENT[engine])
 
     def predict(part: Floats) -> None:
-        decide(model.scorer_, model.predict_scores(part), options)
+        accept(model.predict_scores(part), options)
 
     for count in counts:
         ours = median_seconds(partial(predict, rows[:count]))

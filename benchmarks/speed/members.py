@@ -22,14 +22,14 @@ from benchmarks.audit.sets import HALVED, read
 from benchmarks.speed.bench import Bench, Result
 from benchmarks.speed.peers.timing import median_seconds
 from pincom.arrays import Floats, Ints
-from pincom.learners import linear, svm
-from pincom.learners.catalogue import MEMBERS
-from pincom.learners.task import Task, sample_rows
-from pincom.learners.views import ViewFitter
-from pincom.scoring.arithmetic import turned
-from pincom.scoring.kernels import Kernel
-from pincom.scoring.panel import BLOCK_ROWS
-from pincom.scoring.rows import Rows
+from pincom.fit.learners import linear, svm
+from pincom.fit.learners.task import Task, sample_rows
+from pincom.fit.learners.views import ViewFitter
+from pincom.model.arithmetic import turned
+from pincom.model.fitted_members import BLOCK_ROWS
+from pincom.model.kernels import Kernel
+from pincom.model.rows import Rows
+from pincom.schemas.members import MEMBERS
 
 _SETS, _MOST_ROWS, _PREDICTED_ROWS = ("satellite", "nakayama"), 1500, 2048
 _SECONDS = 0.3

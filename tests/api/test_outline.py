@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pincom.api import outline
 from pincom.api.parsing import SAMPLES_PATH, Capacity, parse_samples
-from pincom.api.v2.inputs import DATA_PATH, parse_inference
+from pincom.api.v2.tensors import DATA_PATH, parse_inference
 from pincom.errors import InputError
 from tests.harness import tables
 

@@ -17,7 +17,7 @@ from pincom.datasets.files import InputFiles
 from pincom.registry.catalog import Registry
 from pincom.schemas.options import TrainOptions
 from pincom.settings import Settings
-from pincom.training.run import fit_files
+from pincom.workflows.train import fit_files
 from tests.blobs import blobs
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -41,7 +41,7 @@ def freeze(home):
     query.to_csv(home / "query.csv")
     options = TrainOptions(members=MEMBERS, folds=3, repeats=1, normalise="log2")
     with Registry.open(Settings(home=home)) as registry:
-        content = fit_files(InputFiles(home / "train.csv"), options).content
+        content = fit_files(InputFiles(home / "train.csv"), options)
         registry.register("frozen", content, actor="local")
     arguments = [*PREDICT[:2], str(home / "query.csv"), *PREDICT[3:], "-o", str(home / "calls.csv")]
     CliRunner(env={"PINCOM_HOME": str(home)}).invoke(main, arguments, catch_exceptions=False)

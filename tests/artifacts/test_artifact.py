@@ -11,14 +11,12 @@ from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.store import Store
 from pincom.errors import UnavailableError
 from pincom.registry import versions
-from pincom.schemas.method import CallOptions
-from pincom.scoring.calls import decide
 from tests.harness import tables
 from tests.harness.deployment import Deployment, corrupt
 
 
 def calls_of(scorer):
-    return decide(scorer, scorer.score(tables.draw(40, seed=3)[2]), CallOptions()).records()
+    return tables.records(scorer, scorer.score(tables.draw(40, seed=3)[2]))
 
 
 @pytest.fixture
@@ -158,7 +156,16 @@ def test_a_member_of_the_users_own_serves_from_its_pickle(tmp_path):
     _, labels, values = tables.draw(90)
     members = ["nb", DecisionTreeClassifier(max_depth=3, random_state=0)]
     fitted = PINComClassifier(members=members, folds=3, repeats=1).fit(values, np.array(labels))
-    content = replace(tables.trained(), scorer=fitted.scorer_, estimators=fitted.estimators_)
+    content = replace(tables.trained(), scorer=fitted.scorer_)
     scorer = Artifact.write(Store(tmp_path), "one", content).scorer()
-    assert scorer.foreign_members
+    assert list(scorer.estimators) == ["decisiontreeclassifier"]
     assert calls_of(scorer) == calls_of(fitted.scorer_)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_version_whose_arrays_disagree_is_refused_in_spite_of_its_checksums(tmp_path, shared):
+    content = tables.trained()
+    coverage = replace(content.scorer.coverage, block_of=content.scorer.coverage.block_of + 9)
+    damaged = replace(content, scorer=replace(content.scorer, coverage=coverage))
+    with pytest.raises(UnavailableError, match=r"do not agree.*blocks.*models refit"):
+        Artifact.write(Store(tmp_path), "disagreeing", damaged).scorer(shared)

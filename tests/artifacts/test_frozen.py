@@ -11,6 +11,7 @@ import sklearn
 
 from pincom.artifacts.content import FORMAT
 from tests.artifacts.freeze import FROZEN, PREDICT
+from tests.blobs import blobs
 from tests.harness.fixtures import need
 from tests.harness.processes import PINCOM, clean_environment
 
@@ -53,3 +54,12 @@ def test_it_predicts_the_same_and_refits_under_another_scikit_learn(home, tmp_pa
     assert run(show, home, PYTHONPATH=overlay).strip() == OTHER_RELEASE != sklearn.__version__
     assert_predicts_as_frozen(home, PYTHONPATH=overlay)
     run([*PINCOM, "models", "refit", "frozen"], home, PYTHONPATH=overlay)
+
+
+def test_a_frozen_model_with_a_member_of_the_user_s_own_refits_from_its_template(tmp_path):
+    shutil.unpack_archive(FROZEN / "format-1-own-member.zip", tmp_path)
+    run([*PINCOM, "models", "refit", "own", "--promote"], tmp_path)
+    x, y = blobs(30, 4, separation=2, seed=1)
+    pd.DataFrame(x).add_prefix("x").to_csv(tmp_path / "new.csv", index_label="id")
+    calls = pd.read_csv(io.StringIO(run([*PINCOM, "predict", "own", "new.csv"], tmp_path)))
+    assert (calls.class_bayes == y).mean() > 0.9

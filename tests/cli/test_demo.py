@@ -10,7 +10,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from pincom.cli import main, serve
-from pincom.training.demo import held_out_cells
+from pincom.workflows.demo import held_out_cells
 from tests.harness.deployment import Server
 from tests.harness.processes import PINCOM, clean_environment, free_port
 

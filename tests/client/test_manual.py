@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pincom import Client
-from pincom.training.demo import held_out_csv
+from pincom.workflows.demo import held_out_csv
 from tests.harness import manual
 from tests.harness.demo import with_demo
 from tests.harness.fixtures import need

@@ -3,6 +3,8 @@
 import itertools
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from pincom.datasets.labelled import read_labelled
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request
 from pincom.errors import InputError
-from pincom.schemas.options import LabelOptions
+from pincom.schemas.options import BatchOptions, LabelOptions
 
 GENES = ["CD3D", "HLA-A", "SEPT2", "MARCH1", "ENSG00000123374", "7SK"] + [
     f"G{n}" for n in range(10)
@@ -72,6 +74,19 @@ def cells(rows, seed=0):
 def predictor():
     """A quick model of `cells`."""
     from pincom import PINComClassifier
-    from pincom.prediction.predictor import Predictor
+    from pincom.workflows.predict import Predictor
 
     return Predictor(PINComClassifier(**QUICK).fit(*cells(150)).scorer_)
+
+
+def predict_frame(model, data, options=None, id_map=None):
+    """The calls on a file, or on a DataFrame or an AnnData as the client would send it."""
+    from pincom.client.uploads import matrix_file
+    from pincom.datasets.writers import to_frame
+
+    with TemporaryDirectory() as folder:
+        files = InputFiles(matrix_file(data, Path(folder)), id_map=id_map)
+        prediction = model.of_file(files, options or BatchOptions())
+        frame = to_frame(table.asked_for().columns() for table in prediction.tables())
+    frame.attrs = {"summary": prediction.summary().model_dump(), "warnings": prediction.warnings()}
+    return frame

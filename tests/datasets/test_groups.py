@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from pincom.prediction.frames import predict_frame
-from pincom.prediction.predictor import Predictor
 from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
-from pincom.training.run import fit_dataset
-from tests.datasets.inputs import QUICK, labelled, refused
+from pincom.workflows.predict import Predictor
+from pincom.workflows.train import fit_dataset
+from tests.datasets.inputs import QUICK, labelled, predict_frame, refused
 
 ROW = np.arange(120)
 PATIENT = ROW // 6
@@ -78,6 +77,6 @@ def test_noise_with_an_effect_of_each_donor_promises_nothing(tmp_path):
     noise = rng.normal(size=(120, 60)) + 0.7 * rng.normal(size=(20, 60))[PATIENT]
     genes = {f"G{at}": column for at, column in enumerate(noise.T)}
     dataset = read(tmp_path, genes | {"donor": PATIENT + 100 * CLASS, "age": 40 + 20 * CLASS})
-    scorer = fit_dataset(dataset, TrainOptions(**QUICK)).content.scorer
+    scorer = fit_dataset(dataset, TrainOptions(**QUICK)).scorer
     calls = predict_frame(Predictor(scorer), pd.DataFrame(genes), BatchOptions(precision=0.75))
     assert not calls["accepted"].any()

@@ -7,10 +7,9 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.inspection import inspect_files
 from pincom.datasets.matrix import Axis, Matrix
 from pincom.datasets.metadata import find_metadata
-from pincom.prediction.frames import predict_frame
-from pincom.prediction.predictor import Predictor
 from pincom.schemas.options import LabelOptions
-from tests.datasets.inputs import GENES, QUICK, cells, labelled, refused, write
+from pincom.workflows.predict import Predictor
+from tests.datasets.inputs import GENES, QUICK, cells, labelled, predict_frame, refused, write
 
 METADATA = [
     *("Patient ID", "donor", "SUBJECT", "mouse_no", "seq_batch", "Plate", "lane", "run", "site"),

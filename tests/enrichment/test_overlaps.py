@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
-from pincom.enrichment.overlaps import enrich
-from pincom.enrichment.significance import overlap_chances
+from pincom.enrichment.overlaps import enrich, overlap_chances
 from pincom.errors import InputError
 from pincom.schemas.enrichment import EnrichOptions
 

@@ -5,16 +5,19 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from pincom.calibration.pin import precision_index
+from pincom.artifacts.state import from_state, to_state
 from pincom.cluster import connect
 from pincom.errors import InputError
 from pincom.evaluation import double
 from pincom.evaluation.comparators import COMPARATORS
 from pincom.evaluation.curves import store_curves
-from pincom.evaluation.double import double_cross_validate
-from pincom.evaluation.predictions import held_out_from_state
+from pincom.evaluation.predictions import NO_CLASS, Predictions
+from pincom.fit.held_out import HeldOut
+from pincom.fit.pin import precision_index
+from pincom.fit.training_set import prepare
+from pincom.library.validation import double_cross_validate
+from pincom.model.scores import Guard
 from pincom.schemas.evaluation import OuterOptions
-from pincom.scoring.state import to_state
 from pincom.settings import Settings
 from tests.blobs import blobs, quick
 
@@ -129,9 +132,10 @@ def test_a_damaged_checkpoint_is_computed_again(tmp_path):
 
 
 def test_one_flag_gives_the_rounds_of_the_paper():
-    model = quick(folds=None, repeats=None)
-    study = double.study_of(model, X, Y, None, None)[0]
-    rounds = double._choose_rounds(study, model, OuterOptions(paper_repeats=True))
+    options = quick(folds=None, repeats=None).options()
+    rounds = double._choose_rounds(
+        prepare(X, Y, None, None, options), options, OuterOptions(paper_repeats=True)
+    )
     assert rounds == (double.Rounds(10, 10), double.Rounds(10, 20))
 
 
@@ -171,6 +175,16 @@ def test_stored_curves_change_pic_and_nothing_else():
     np.testing.assert_allclose(after.pic[called], curve(after.max_pin[called]))
     assert (after.pic != before.pic).any()
     np.testing.assert_equal(to_state(after) | {"pic": 0}, to_state(before) | {"pic": 0})
-    assert_same(held_out_from_state(to_state(model.held_out_)), found)
+    assert_same(from_state(HeldOut | Predictions, to_state(model.held_out_)), found)
     with pytest.raises(InputError, match="other rows"):
         store_curves(quick().fit(X[:50], Y[:50]), found)
+
+
+def test_an_outer_fold_is_scored_as_a_shipped_model_scores_rows_with_gaps():
+    x = X.copy()
+    x[0, :2], x[1, 1:], x[2] = np.nan, np.nan, 3.0
+    found = run(x)
+    guards = dict(zip(found.rows, found.scores.guard, strict=True))
+    assert (guards[1], guards[2]) == (Guard.TOO_MANY_MISSING, Guard.NO_VALUES)
+    assert found.scores.predicted[np.isin(found.rows, (1, 2))].tolist() == [NO_CLASS] * 2
+    assert found.scores.predicted[found.rows == 0] != NO_CLASS

@@ -13,9 +13,9 @@ from sklearn.preprocessing import normalize
 
 from pincom.errors import InputError
 from pincom.evaluation import method_study
-from pincom.evaluation.holdout import measure, split
+from pincom.evaluation.cho.holdout import measure, split
 from pincom.evaluation.method_study import CHO_MEMBERS, study_methods
-from pincom.evaluation.studies import study_of
+from pincom.fit.training_set import prepare
 from pincom.schemas.method_study import StudyOptions
 from tests.blobs import blobs, quick
 
@@ -30,7 +30,7 @@ def study():
 
 
 def splits(percent=80):
-    plain = study_of(quick(), GAPPED, Y, None, None)[0]
+    plain = prepare(GAPPED, Y, None, None, quick().options())
     return [split(plain, run, percent) for run in range(2)]
 
 
@@ -57,7 +57,7 @@ def test_splits_are_stratified_differ_between_runs_and_keep_groups_whole():
     assert (np.bincount(Y[fit]).tolist(), np.bincount(Y[held]).tolist()) == ([40] * 3, [10] * 3)
     assert set(fit) != set(other)
     assert set(splits(30)[0][0]) < set(fit)
-    fit, held = split(study_of(quick(), X, Y, np.arange(150) // 5, None)[0], 0, 80)
+    fit, held = split(prepare(X, Y, np.arange(150) // 5, None, quick().options()), 0, 80)
     assert not set(fit // 5) & set(held // 5)
 
 

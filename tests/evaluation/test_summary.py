@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 from pincom.evaluation.comparators import Ranked
-from pincom.evaluation.drivers import find_drivers
 from pincom.evaluation.measures import cross_fitted_pic, pic_of
+from pincom.evaluation.model import find_drivers
 from pincom.evaluation.predictions import from_test_rows, from_training
 from pincom.evaluation.summary import cohorts, contributions, summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
@@ -79,7 +79,7 @@ def test_a_label_the_model_lacks_and_an_empty_row_are_never_right(model):
     scorer, (x, y) = model.scorer_, blobs(30, separation=0.8, seed=1)
     x[0] = np.nan
     labels = [*map(str, y[:-2]), "new", "new"]
-    probabilities = scorer.opinions(x).outputs
+    probabilities = scorer.member_probabilities(x)
     tested = from_test_rows(scorer, model.held_out_, scorer.score(x), probabilities, labels)
     evaluation = summarise(tested, scorer)
     confusion = np.array(evaluation.confusion)

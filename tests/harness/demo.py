@@ -1,7 +1,7 @@
 """A quick stand-in for the model that `pincom demo` trains."""
 
 from pincom import PINComClassifier, save_classifier
-from pincom.training.demo import DEMO_MODEL, training_cells
+from pincom.workflows.demo import DEMO_MODEL, training_cells
 
 
 def with_demo(site):

@@ -53,10 +53,21 @@ def trained(swapped=False):
 def _trained(swapped):
     from pincom.datasets.files import InputFiles
     from pincom.schemas.options import TrainOptions
-    from pincom.training.run import fit_files
+    from pincom.workflows.train import fit_files
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cells.csv")
         rename = {"B": "T", "T": "B"} if swapped else None
         file.write_bytes(table(300, labelled=True, rename=rename))
-        return fit_files(InputFiles(file), TrainOptions(**QUICK)).content
+        return fit_files(InputFiles(file), TrainOptions(**QUICK))
+
+
+def records(scorer, scores):
+    """The default calls, as JSON would give them."""
+    from pincom.acceptance.calls import accept
+    from pincom.datasets.layout import CallTable
+    from pincom.datasets.query import QueryBlock
+    from pincom.schemas.method import CallOptions
+
+    block, options = QueryBlock([""] * len(scores.guard), None), CallOptions()
+    return CallTable(scorer, block, accept(scores, options), options).records()

@@ -8,11 +8,11 @@ from alembic import command
 
 from pincom.database import Database, _create_engine, alembic_config
 from pincom.jobs import queue
-from pincom.prediction.feedback import delivered
 from pincom.registry import feedback
 from pincom.registry.backup import restore_backup, write_backup
 from pincom.registry.catalog import Registry
 from pincom.settings import Settings
+from pincom.workflows.check import delivered
 from tests.harness.deployment import Deployment
 
 COUNTS = {"name": "cells", "promised": 0.9, "checked": 50, "correct": 45}

@@ -13,7 +13,7 @@ from pincom.enrichment.overlaps import enrich
 from pincom.errors import InputError
 from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.predictions import from_training
-from pincom.report.notebook import FIGURES
+from pincom.library.plots import FIGURES
 from pincom.report.page import render_report
 from pincom.report.table import COUNT, Table
 from tests.blobs import blobs, quick

@@ -1,13 +1,14 @@
 import pytest
 
-from pincom.ensemble.members import choose_members
 from pincom.errors import InputError
-from pincom.learners.catalogue import MEMBERS
-from pincom.schemas.members import BUILT_IN, check_members
+from pincom.fit.members import choose_members
+from pincom.schemas.members import MEMBERS, check_members, find_member
 
 
-def test_the_names_are_those_of_the_catalogue():
-    assert tuple(MEMBERS) == BUILT_IN
+def test_a_count_or_a_block_keeps_the_member_s_title():
+    assert find_member("knn_3").title == MEMBERS["knn"].title
+    assert find_member(" LDA@mrna") == MEMBERS["lda"]
+    assert find_member("gaussiannb") is None
 
 
 def refusal(check, *arguments):

@@ -18,7 +18,7 @@ from pincom.api.unread import refuse_unread
 from pincom.api.v2 import routes as v2
 from pincom.api.web import mount_page
 from pincom.errors import UnavailableError
-from pincom.jobs.bell import Bell
+from pincom.jobs.wakeup import Wakeup
 from pincom.logs import fields
 from pincom.schemas.inference import InferenceError
 from pincom.schemas.server import ErrorBody
@@ -33,9 +33,9 @@ Classify genes, tumours and cells from expression data at the precision you ask 
 press **Authorize** first."""
 
 
-def create_app(settings: Settings, bell: Bell | None = None) -> Gateway:
-    """`bell` is rung for each job that is queued."""
-    service = Service(settings, bell)
+def create_app(settings: Settings, wakeup: Wakeup | None = None) -> Gateway:
+    """`wakeup` is sent for each job that is queued."""
+    service = Service(settings, wakeup)
     app = FastAPIOffline(
         title="pincom",
         version=server.VERSION,

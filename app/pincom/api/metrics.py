@@ -9,7 +9,6 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from pincom.api import metrics_folder
 from pincom.database import Database
 from pincom.errors import UnavailableError
 from pincom.jobs import queue
@@ -41,7 +40,7 @@ class Metrics:
         self._latency = cache(latency.labels)
 
         self._exposed = own
-        if metrics_folder.VARIABLE in os.environ:
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             self._exposed = CollectorRegistry()
             MultiProcessCollector(self._exposed)  # type: ignore[no-untyped-call]
         self._exposed.register(_QueueCollector(database))

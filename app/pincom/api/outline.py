@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pincom.api.parsing import MOST_FIELDS, PIECE_BYTES, Capacity, JsonPath, Outline, misplaced
 from pincom.arrays import Ints
-from pincom.scoring.jit import kernel
+from pincom.model.jit import kernel
 
 _Text = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 

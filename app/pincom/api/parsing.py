@@ -15,8 +15,8 @@ import jiter
 import numpy as np
 from pydantic import ValidationError
 
+from pincom.datasets.samples import Group, Layout, Samples
 from pincom.errors import InputError, LimitError
-from pincom.prediction.samples import Group, Layout, Samples
 from pincom.schemas.options import PredictOptions
 from pincom.schemas.predictions import BY_NAME, IN_ORDER, PredictRequest
 

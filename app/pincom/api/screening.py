@@ -8,17 +8,16 @@ from pathlib import Path
 
 from anyio import from_thread, move_on_after
 
-from pincom.api.apart import Apart
+from pincom.api.subprocesses import Subprocesses
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles, is_zip, open_bytes, zip_members
 from pincom.datasets.labelled import open_table, read_labelled
-from pincom.datasets.reading import identify, open_matrix
+from pincom.datasets.query import open_query
+from pincom.datasets.reading import identify
 from pincom.errors import UnavailableError
-from pincom.prediction.cache import load_predictor
-from pincom.prediction.ledger import Ledger
-from pincom.prediction.query import prepare_query, request_for
 from pincom.schemas.options import BatchOptions, LabelOptions
 from pincom.settings import MIB
+from pincom.workflows.predict import Predictor
 
 Check = Callable[[InputFiles, bool], None]
 """Raises what is wrong with the files. The flag says whether they are small enough to read."""
@@ -26,10 +25,10 @@ Check = Callable[[InputFiles, bool], None]
 _SMALL_BYTES = 8 * MIB
 _LEAST_MEMBER_BYTES = 2**16
 _TEXT_FORMATS = {"table", "gct", "series matrix", "soft"}
-_APART_SECONDS = 20
+_SUBPROCESS_SECONDS = 20
 
 
-def screen(check: Check, files: InputFiles, apart: Apart) -> None:
+def screen(check: Check, files: InputFiles, subprocesses: Subprocesses) -> None:
     """Call this from a thread of the server."""
     formats, size = set(), 0
     for path in filter(None, (files.table, files.labels, files.id_map)):
@@ -40,26 +39,23 @@ def screen(check: Check, files: InputFiles, apart: Apart) -> None:
     if formats == {"table"} or (small and formats <= _TEXT_FORMATS):
         check(files, small)
     elif small:
-        from_thread.run(_check_apart, partial(check, files, small), apart)
+        from_thread.run(_check_in_subprocess, partial(check, files, small), subprocesses)
 
 
 def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, small: bool) -> None:
     """Read, match and check the scale of all of a small file, or the start of a large one."""
-    predictor = load_predictor(artifact)
-    with files.reading(files.table):
-        source = open_matrix(files.table, request_for(predictor, options))
-    if not small:
-        finder, merged = predictor.features, options.collapse or predictor.recipe.collapse
-        reshaped = merged or files.id_map or options.id_map_column or options.transpose
-        # Such a matrix is read whole before its first block, as is one that may be transposed.
-        if reshaped or not finder.suffices(finder.find(source.columns)):
-            return
-    query, ledger = prepare_query(predictor, source, files, options), Ledger(predictor, options)
-    with files.reading(files.table):
-        for block in islice(query.blocks(), None if small else 1):
-            # Aligning a cohort replaces the check of scale, and takes all rows at once.
-            if not options.align_cohort:
-                ledger.admit(block.values)
+    predictor = Predictor.load(artifact)
+    finder = predictor.finder
+    source = open_query(finder, files, options)
+    merged = options.collapse or finder.recipe.collapse
+    reshaped = merged or files.id_map or options.id_map_column or options.transpose
+    # Such a matrix is read whole before its first block, as is one that may be transposed.
+    if not small and (reshaped or not finder.suffices(finder.find(source.columns))):
+        return
+    # Aligning a cohort replaces the check of scale, and takes all rows at once.
+    if options.align_cohort:
+        options = options.model_copy(update={"align_cohort": False, "allow_other_scale": True})
+    list(islice(predictor.of_file(files, options, source).checked_values(), None if small else 1))
 
 
 def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> None:
@@ -67,10 +63,10 @@ def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> Non
     (read_labelled if small else open_table)(files, options)
 
 
-async def _check_apart(check: Callable[[], None], apart: Apart) -> None:
+async def _check_in_subprocess(check: Callable[[], None], subprocesses: Subprocesses) -> None:
     """A small binary file may claim any size, and other libraries' parsers can crash."""
-    with suppress(UnavailableError), move_on_after(_APART_SECONDS):
-        await apart.run(check)
+    with suppress(UnavailableError), move_on_after(_SUBPROCESS_SECONDS):
+        await subprocesses.run(check)
 
 
 def _unpacked_size(path: Path) -> int:

@@ -9,19 +9,22 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Path, Request
 
 from pincom.api.access import Access, require
-from pincom.api.apart import Apart
-from pincom.api.gathering import Gatherer
 from pincom.api.metrics import Metrics
+from pincom.api.microbatch import Microbatcher
+from pincom.api.model_cache import LoadedModel, ModelCache
 from pincom.api.outline import measure
 from pincom.api.parsing import PIECE_BYTES, Capacity, JsonPath, Outline
-from pincom.api.reports import Reports
-from pincom.jobs.bell import Bell
-from pincom.prediction.cache import LoadedModel, ModelCache
-from pincom.prediction.predictor import Answer, Question
+from pincom.api.subprocesses import Reports, Subprocesses
+from pincom.datasets.layout import CallTable
+from pincom.datasets.samples import Samples
+from pincom.jobs.wakeup import Wakeup
 from pincom.registry.catalog import Registry
 from pincom.registry.keys import Caller
+from pincom.schemas.options import PredictOptions
+from pincom.schemas.predictions import BatchSummary
 from pincom.schemas.server import KeyScope
 from pincom.settings import MIB, Settings
+from pincom.workflows.predict import Prediction
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
@@ -33,17 +36,17 @@ _INLINE_NAMES = 1000
 
 
 class Service:
-    def __init__(self, settings: Settings, bell: Bell | None) -> None:
+    def __init__(self, settings: Settings, wakeup: Wakeup | None) -> None:
         self.settings = settings
-        self.bell = bell
+        self.wakeup = wakeup
         self.registry = Registry.open(settings)
         self.models = ModelCache(self.registry, settings.max_loaded_models)
         self.access = Access(self.registry.database, settings.require_key)
         self.metrics = Metrics(self.registry.database)
-        self.apart = Apart()
-        self.reports = Reports(self.apart)
+        self.subprocesses = Subprocesses()
+        self.reports = Reports(self.subprocesses)
         self._scoring = CapacityLimiter(_SCORING_THREADS)
-        self._gatherer = Gatherer()
+        self._microbatcher = Microbatcher()
 
     async def model(self, reference: str) -> LoadedModel:
         return self.models.peek(reference) or await to_thread.run_sync(self.models.load, reference)
@@ -56,7 +59,7 @@ class Service:
         # Rows of few values must not stand for a larger matrix than a body could spell out.
         spelt_out = max(1, self.settings.max_body_bytes // (2 * len(model.example)))
         rows = min(self.settings.max_request_rows, spelt_out)
-        names = max(len(model.example), len(model.predictor.features.folded_names))
+        names = max(len(model.example), len(model.predictor.finder.folded_names))
         return Capacity(model.version.name, len(model.example), rows, names + _UNUSED_NAMES)
 
     async def parse[T](
@@ -74,30 +77,35 @@ class Service:
         outline = partial(measure, content, json_bytes, rows_at, capacity)
         if json_bytes < _THREAD_BYTES:
             return await self.in_thread(lambda: parser(capacity, outline()))
-        return await self.apart.run(partial(parser, capacity, await self.in_thread(outline)))
+        return await self.subprocesses.run(partial(parser, capacity, await self.in_thread(outline)))
 
     async def answer[T](
         self,
         model: LoadedModel,
-        rows: int,
-        ask: Callable[[], Question],
-        reply: Callable[[Answer], T],
-        unused_names: int = 0,
+        samples: Samples,
+        options: PredictOptions,
+        reply: Callable[[CallTable, BatchSummary, list[str]], T],
     ) -> T:
-        """Check, score and write out `rows` rows: here if that is quick, else in a thread."""
+        """Predict, and write out the calls: here if that is quick, else in a thread."""
 
-        def counted(calls: Answer) -> T:
-            replied, summary = reply(calls), calls.summary
-            self.metrics.count_rows(
-                model.version.name, summary.rows, summary.accepted, calls.reasons
-            )
-            return replied
+        def replied(prediction: Prediction, table: CallTable) -> T:
+            summary, withheld = prediction.summary(), prediction.totals.withheld()
+            content = reply(table.asked_for(), summary, [*model.warnings, *prediction.warnings()])
+            self.metrics.count_rows(model.version.name, summary.rows, summary.accepted, withheld)
+            return content
 
-        if rows * model.row_seconds >= _INLINE_SECONDS or unused_names > _INLINE_NAMES:
-            return await self.in_thread(lambda: counted(ask().answer()))
-        question = ask()
-        scores = await self._gatherer.score(model.predictor.scorer, question.values)
-        return counted(question.answer(scores))
+        def alone() -> T:
+            prediction = model.predictor.of_samples(samples, options)
+            [table] = prediction.tables()
+            return replied(prediction, table)
+
+        unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
+        if len(samples.ids) * model.row_seconds >= _INLINE_SECONDS or unused > _INLINE_NAMES:
+            return await self.in_thread(alone)
+        prediction = model.predictor.of_samples(samples, options)
+        [values] = prediction.checked_values()
+        scores = await self._microbatcher.score(prediction.scorer, values)
+        return replied(prediction, prediction.accept(scores))
 
 
 async def _service(request: Request) -> Service:

@@ -59,7 +59,11 @@ class Submitter:
                 for field, file in files.items():
                     file.save(folder / field)
                 if check is not None:
-                    screen(check, InputFiles.uploaded(names, folder.joinpath), self.service.apart)
+                    screen(
+                        check,
+                        InputFiles.uploaded(names, folder.joinpath),
+                        self.service.subprocesses,
+                    )
         return status_of(self._enqueue(job), self.service)
 
     def submit_for(self, kind: JobKind, form: BaseModel, reference: str) -> JobStatus:
@@ -98,8 +102,8 @@ class Submitter:
         except BusyError:
             service.registry.store.remove(job.folder)
             raise
-        if service.bell is not None:
-            service.bell.ring()
+        if service.wakeup is not None:
+            service.wakeup.send()
         return job
 
 

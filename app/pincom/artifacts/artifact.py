@@ -18,8 +18,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
 import joblib
+from joblib.numpy_pickle import NumpyUnpickler
 
-from pincom.artifacts.content import FORMAT, Manifest, VersionContent
+from pincom.artifacts.content import FORMAT, Manifest, TrainingData, VersionContent
+from pincom.artifacts.state import STORED_NAMES, from_state, to_state
 from pincom.artifacts.store import Store
 from pincom.errors import UnavailableError
 from pincom.schemas.card import ModelCard
@@ -27,7 +29,9 @@ from pincom.schemas.options import FeatureRecipe
 from pincom.settings import MIB
 
 if TYPE_CHECKING:
-    from pincom.scoring.scorer import Scorer
+    from pincom.datasets.labelled import Dataset
+    from pincom.fit.held_out import HeldOut
+    from pincom.model.scorer import Scorer
 
 MANIFEST = "manifest.json"
 _CARD = "card.json"
@@ -101,14 +105,21 @@ class Artifact:
 
     def scorer(self, shared: bool = True) -> Scorer:
         """`shared` keeps it for the next caller, in one copy for all processes of a server."""
-        scorer = self._shared_scorer() if shared else _scorer_of(self._unpickle(_SCORER))
-        return scorer.with_estimators(self.estimators()) if scorer.foreign_members else scorer
+        scorer = self._shared_scorer() if shared else self._scorer_of(self._unpickle(_SCORER))
+        return scorer.with_estimators(self.estimators()) if scorer.estimators else scorer
 
-    def held_out(self) -> Any:
-        return self._unpickle(_HELD_OUT)
+    def held_out(self) -> HeldOut:
+        """The predictions of training, or those of a double cross-validation."""
+        from pincom.evaluation.predictions import Predictions
+        from pincom.fit.held_out import HeldOut
 
-    def training_data(self) -> Any:
-        return self._unpickle(_TRAINING_DATA)
+        found: HeldOut = from_state(HeldOut | Predictions, self._unpickle(_HELD_OUT))
+        return found
+
+    def dataset(self) -> Dataset:
+        """What the version was trained on."""
+        stored: TrainingData = from_state(TrainingData, self._unpickle(_TRAINING_DATA))
+        return stored.dataset(self.recipe())
 
     def estimators(self) -> dict[str, Any]:
         """The fitted scikit-learn estimators by member name."""
@@ -134,14 +145,30 @@ class Artifact:
 
             key, checksum = f"{self.key}/{_SCORER}", self._checksum_of(_SCORER)
             with suppress(OSError), sealed_copy(self._store.fetch(key), key, checksum) as path:
-                return _scorer_of(joblib.load(path, mmap_mode="r"))
+                return self._scorer_of(joblib.load(path, mmap_mode="r"))
         # A copy of its own will do, and reading one says what is wrong with the file.
-        return _scorer_of(self._unpickle(_SCORER))
+        return self._scorer_of(self._unpickle(_SCORER))
+
+    def _scorer_of(self, state: Any) -> Scorer:
+        # Imported here, as numba is slow to load and most registry commands never score.
+        from pincom.artifacts.consistency import check_scorer
+        from pincom.model.scorer import Scorer
+
+        try:
+            scorer: Scorer = from_state(Scorer, state)
+            check_scorer(scorer)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise UnavailableError(
+                f"The artifact of {self._label} is corrupt: its arrays do not agree ({error}). "
+                f"Rebuild it with `pincom models refit {self._label}`, or use another version.",
+                "corrupt_artifact",
+            ) from error
+        return scorer
 
     def _unpickle(self, name: str) -> Any:
-        content = self._read(name)
+        content = io.BytesIO(self._read(name))
         try:
-            return joblib.load(io.BytesIO(content))
+            return _Unpickler("", content, ensure_native_byte_order=True).load()
         except (ImportError, AttributeError) as error:
             raise UnavailableError(
                 f"{self._label} has a member whose code is not installed here ({error}). "
@@ -182,24 +209,20 @@ class Artifact:
         )
 
 
-def _scorer_of(state: Any) -> Scorer:
-    # Imported here, as numba is slow to load and most registry commands never score.
-    from pincom.scoring.scorer import Scorer
-    from pincom.scoring.state import from_state
-
-    return from_state(Scorer, state)
+class _Unpickler(NumpyUnpickler):  # type: ignore[misc]
+    def find_class(self, module: str, name: str) -> Any:
+        moved = {stored: present for present, stored in STORED_NAMES.items()}
+        return super().find_class(moved.get(module, module), name)
 
 
 def _write_parts(folder: Path, content: VersionContent) -> None:
-    from pincom.scoring.state import to_state
-
     (folder / _CARD).write_bytes(content.card.model_dump_json().encode())
-    (folder / _RECIPE).write_bytes(content.recipe.model_dump_json().encode())
+    (folder / _RECIPE).write_bytes(content.dataset.recipe.model_dump_json().encode())
     parts = {
         _SCORER: to_state(content.scorer),
-        _HELD_OUT: content.held_out,
-        _TRAINING_DATA: content.training_data,
-        _ESTIMATORS: content.estimators,
+        _HELD_OUT: to_state(content.held_out),
+        _TRAINING_DATA: to_state(TrainingData.of(content.dataset)),
+        _ESTIMATORS: content.scorer.estimators,
         _TEMPLATE: content.template,
     }
     for name, part in parts.items():

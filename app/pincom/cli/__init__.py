@@ -1,8 +1,7 @@
-"""The `pincom` command. Each module here holds the command of its own name."""
+"""The `pincom` command. Its subcommands are in the modules beside this one."""
 
 import atexit
 import gc
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Any
@@ -12,18 +11,23 @@ import click
 from pincom.errors import PincomError
 from pincom.outputs import OutputError
 
+_NAMES = "backup compare demo enrich evaluate inspect keys models predict report serve train"
+_MODULES = {name: name for name in _NAMES.split()} | {"restore": "backup", "worker": "serve"}
+
 
 class _Commands(click.Group):
     """Imports a command only when it is asked for, and shows errors without a traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _modules() if self.get_command(ctx, name) is not None]
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _modules():
+        if cmd_name not in _MODULES:
             return None
-        command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name, None)
-        return command if isinstance(command, click.Command) else None
+        command: click.Command = getattr(
+            import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name
+        )
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -43,10 +47,6 @@ class _Commands(click.Group):
             raise click.ClickException(
                 "This machine ran out of memory. Use fewer rows or features, or a larger machine."
             ) from error
-
-
-def _modules() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
 @click.group(

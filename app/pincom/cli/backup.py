@@ -1,13 +1,12 @@
-"""`pincom backup`."""
+"""`pincom backup` and `pincom restore`."""
 
 from pathlib import Path
 
 import click
 
 from pincom import outputs
-from pincom.cli.guards import check_outputs
-from pincom.cli.records import open_registry
-from pincom.cli.results import check_not_on_terminal
+from pincom.cli.output_checks import check_outputs
+from pincom.cli.results import check_not_on_terminal, open_registry
 
 
 @click.command()
@@ -25,3 +24,17 @@ def backup(file: Path) -> None:
     with open_registry() as registry, outputs.writing(file, private=True) as archive:
         count = write_backup(registry, archive)
     click.echo(f"Backed up {count} version(s) to {file}.", err=True)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Fill an empty registry from a backup FILE.
+
+    Artifacts can run code when opened, so restore only backups that you made.
+    """
+    from pincom.registry.backup import restore_backup
+
+    with open_registry() as registry:
+        count = restore_backup(registry, file)
+    click.echo(f"Restored {count} version(s).", err=True)

@@ -14,7 +14,7 @@ from pincom.cli.flags import (
     rereadable,
     table_argument,
 )
-from pincom.cli.guards import check_outputs
+from pincom.cli.output_checks import check_outputs
 from pincom.schemas.method_study import CompareOptions
 
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from pincom import outputs
-from pincom.cli.flags import explaining_a_slow_start, progress_bar
-from pincom.cli.guards import tidy_when_stopped
-from pincom.errors import NotFoundError
+from pincom.cli.output_checks import tidy_when_stopped
+from pincom.cli.results import open_registry, train_and_describe
 from pincom.schemas.options import TrainOptions
 
 if TYPE_CHECKING:
-    from pincom.settings import Settings
+    pass
 
 
 @click.command()
@@ -29,33 +28,26 @@ def demo(port: int) -> None:
     if "log_level" not in settings.model_fields_set:
         # A line for each request would scroll the instructions away.
         settings = settings.model_copy(update={"log_level": "warning"})
-    _train_once(settings)
+    _train_once()
     click.echo(_instructions(settings.home.resolve(), port))
     run_server(settings, host="127.0.0.1", port=port)
 
 
-def _train_once(settings: Settings) -> None:
-    from pincom.registry.catalog import Registry
-    from pincom.training.demo import DEMO_MODEL, training_cells
+def _train_once() -> None:
+    from pincom.workflows.demo import DEMO_MODEL, training_cells
+    from pincom.workflows.train import fit_dataset
 
-    with Registry.open(settings) as registry:
-        try:
-            registry.resolve(DEMO_MODEL)
-        except NotFoundError:
-            click.echo("Training on blood cells from Zheng et al. 2017 (10x Genomics).", err=True)
-            with explaining_a_slow_start():
-                from pincom.training.run import fit_dataset
-                from pincom.training.summary import describe_training
-
-            with progress_bar() as progress:
-                fitted = fit_dataset(training_cells(), TrainOptions(), progress)
-            version = registry.register(DEMO_MODEL, fitted.content, promote=True)
-            click.echo(describe_training(fitted, version), err=True)
+    with open_registry() as registry:
+        if any(version.name == DEMO_MODEL for version in registry.versions()):
+            return
+    click.echo("Training on blood cells from Zheng et al. 2017 (10x Genomics).", err=True)
+    cells, options = training_cells(), TrainOptions()
+    train_and_describe(DEMO_MODEL, lambda _, progress: fit_dataset(cells, options, progress), True)
 
 
 def _instructions(home: Path, port: int) -> str:
     """Write the held-out cells where the commands that are returned will find them."""
-    from pincom.training.demo import DEMO_MODEL, held_out_cells, held_out_csv
+    from pincom.workflows.demo import DEMO_MODEL, held_out_cells, held_out_csv
 
     cells = held_out_cells()
     folder = home / "demo"

@@ -9,7 +9,7 @@ import click
 from pincom import outputs
 from pincom.cli import results
 from pincom.cli.flags import flags_of, id_map_option, input_files, rereadable
-from pincom.cli.guards import check_outputs
+from pincom.cli.output_checks import check_outputs
 from pincom.schemas.enrichment import Enrichment, EnrichOptions
 from pincom.schemas.options import OutputFormat, ReadOptions
 
@@ -53,9 +53,9 @@ def enrich(
     PREDICTIONS is a result of `pincom predict`. Its scored genes are the background, less those
     that had a label in training. The result is CSV, or what the ending of -o names.
     """
-    from pincom.prediction.enriching import enrich_file
     from pincom.registry.catalog import Registry
     from pincom.settings import load_settings
+    from pincom.workflows.enrich import enrich_file
 
     if model and no_model:
         raise click.UsageError("--model and --no-model contradict each other. Give one.")

@@ -14,8 +14,8 @@ from pincom.cli.flags import (
     progress_bar,
     table_argument,
 )
-from pincom.cli.guards import check_outputs
-from pincom.cli.records import open_registry
+from pincom.cli.output_checks import check_outputs
+from pincom.cli.results import open_registry
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.models import check_name
 
@@ -86,22 +86,19 @@ def _assess(model: str, files: InputFiles, options: EvaluateOptions) -> tuple[st
 
 def _cross_validate(files: InputFiles, options: EvaluateOptions, name: str | None) -> Evaluation:
     from pincom.cluster import connect
-    from pincom.datasets.labelled import read_labelled
-    from pincom.registry.catalog import Registry
     from pincom.settings import load_settings
+    from pincom.training.evaluating import evaluate_with_model
 
     settings = load_settings()
     if name:
-        with Registry.open(settings) as registry:
+        with open_registry() as registry:
             at_start = registry.deleted_through(name)
-    dataset = read_labelled(files, options)
-    from pincom.training.evaluating import evaluate_dataset
-
     with connect(settings), progress_bar() as progress:
-        evaluated = evaluate_dataset(dataset, options, progress, settings.home / "evaluations")
+        checkpoints = settings.home / "evaluations"
+        evaluation, content = evaluate_with_model(files, options, progress, checkpoints)
     if name:
-        with Registry.open(settings) as registry:
-            version = registry.register(name, evaluated.content, deleted_through=at_start)
+        with open_registry() as registry:
+            version = registry.register(name, content, deleted_through=at_start)
         waits = f"It waits for `pincom models promote {version}`."
         click.echo(f"Saved {version}. {'It is active.' if version.active else waits}", err=True)
-    return evaluated.evaluation
+    return evaluation

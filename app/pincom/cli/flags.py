@@ -16,8 +16,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from pincom import outputs
-from pincom.cli.guards import tidy_when_stopped
-from pincom.progress import Progress
+from pincom.cli.output_checks import tidy_when_stopped
+from pincom.progress import STARTING, Progress
 from pincom.schemas.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -149,20 +149,29 @@ def rereadable(path: Path, names: dict[Path, str]) -> Path:
 
 
 @contextmanager
-def explaining_a_slow_start() -> Iterator[None]:
-    """Around the import of training, which compiles every kernel that is not yet cached."""
+def progress_bar() -> Iterator[Progress]:
+    """A callback that shows the progress, and explains a slow start."""
     notice = "Still starting: the first run after installing compiles for about half a minute."
     timer = threading.Timer(_QUIET_SECONDS, click.echo, [notice], {"err": True})
-    timer.start()
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage == STARTING:
+            timer.start()
+            return
+        if timer.is_alive():
+            timer.cancel()
+        show(stage, done, total)
+
     try:
-        yield
+        with _progress_display() as show:
+            yield report
     finally:
         timer.cancel()
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A callback that shows a bar on a terminal, and elsewhere a line now and then."""
+def _progress_display() -> Iterator[Progress]:
+    """A bar on a terminal, and elsewhere a line now and then."""
     if not sys.stderr.isatty():
         yield _progress_lines()
         return

@@ -29,7 +29,7 @@ def inspect(
 
 
 def _lines(found: Inspection) -> Iterator[str]:
-    from pincom.scoring.align import list_some
+    from pincom.model.align import list_some
 
     yield f"Format:    {found.format}" + (f", values of {found.layer}" if found.layer else "")
     if found.columns or found.rows:

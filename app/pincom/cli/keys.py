@@ -4,7 +4,7 @@ from typing import get_args
 
 import click
 
-from pincom.cli.records import columns, minute, open_registry
+from pincom.cli.results import columns, minute, open_registry
 from pincom.schemas.server import KeyScope
 
 

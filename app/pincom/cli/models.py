@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 import click
 from pydantic_core import to_json
 
-from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar, refuse_flags
-from pincom.cli.records import columns, minute, open_registry
-from pincom.cli.results import json_option
+from pincom.cli.flags import flags_of, id_map_option, input_files, refuse_flags
+from pincom.cli.results import columns, json_option, minute, open_registry, train_and_describe
+from pincom.progress import Progress
 from pincom.schemas.checks import BatchList, Comparison, DeliveredList
 from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary, split_reference
 from pincom.schemas.options import BatchOptions
 
 if TYPE_CHECKING:
+    from pincom.artifacts.content import VersionContent
     from pincom.registry.catalog import Registry
 
 _CHANGES_SHOWN = 20
@@ -70,8 +71,8 @@ def history(name: str, as_json: bool) -> None:
 @json_option
 def feedback(name: str, remove: str | None, as_json: bool) -> None:
     """Show the precision that a model delivered, and the batches whose labels came back."""
-    from pincom.prediction.feedback import delivered, listed
     from pincom.registry import feedback as record
+    from pincom.workflows.check import delivered, listed
 
     with open_registry() as registry:
         if remove is not None:
@@ -135,18 +136,12 @@ def rollback(name: str) -> None:
 @click.option("--promote", is_flag=True, help="Make the new version the active one.")
 def refit(reference: str, promote: bool) -> None:
     """Train a new version from a version's stored data, options and seed."""
-    from pincom.cluster import connect
-    from pincom.settings import load_settings
-    from pincom.training import run
-    from pincom.training.summary import describe_training
+    from pincom.workflows import train
 
-    with open_registry() as registry:
-        at_start = registry.deleted_through(split_reference(reference)[0])
-        source = registry.resolve(reference)
-        with connect(load_settings()), progress_bar() as progress:
-            fitted = run.refit(registry.artifact(source), progress)
-        version = registry.register(source.name, fitted.content, promote, deleted_through=at_start)
-    click.echo(describe_training(fitted, version), err=True)
+    def fit(registry: Registry, progress: Progress) -> VersionContent:
+        return train.refit(registry.artifact(registry.resolve(reference)), progress)
+
+    train_and_describe(split_reference(reference)[0], fit, promote)
 
 
 @models.command()
@@ -166,7 +161,7 @@ def delete(reference: str, yes: bool) -> None:
 def _compare(
     registry: Registry, reference: str, table: Path, id_map: str | None, options: BatchOptions
 ) -> Comparison:
-    from pincom.prediction.comparison import compare_with_active
+    from pincom.workflows.promote import compare_with_active
 
     files, options = input_files(table, options, id_map=id_map)
     return compare_with_active(registry, registry.candidate(reference), files, options)

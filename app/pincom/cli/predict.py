@@ -7,10 +7,10 @@ import click
 
 from pincom import outputs
 from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar, table_argument
-from pincom.cli.guards import check_outputs
+from pincom.cli.output_checks import check_outputs
 from pincom.cli.results import check_not_on_terminal, output_option
 from pincom.schemas.options import BatchOptions, OutputFormat
-from pincom.schemas.summary import BatchSummary
+from pincom.schemas.predictions import BatchSummary
 
 
 @click.command()
@@ -36,16 +36,15 @@ def predict(
     settings = load_settings()
     with Registry.open(settings) as registry:
         version = registry.resolve(model)
-        from pincom.prediction.batch import predict_file
-        from pincom.prediction.cache import load_predictor
+        from pincom.workflows.predict import Predictor, predict_file
 
-        predictor = load_predictor(registry.artifact(version))
+        predictor = Predictor.load(registry.artifact(version))
     files, options = input_files(table, options, id_map=id_map)
     with outputs.writing(output) as file, connect(settings) as cluster, progress_bar() as progress:
-        outcome = predict_file(predictor, files, options, file, progress, cluster.score_blocks)
-    for warning in outcome.warnings:
+        prediction = predict_file(predictor, files, options, file, progress, cluster.score_blocks)
+    for warning in prediction.warnings():
         click.echo(f"Warning: {warning}", err=True)
-    click.echo(f"{version}: {_describe(outcome.summary, options)}", err=True)
+    click.echo(f"{version}: {_describe(prediction.summary(), options)}", err=True)
 
 
 def _describe(summary: BatchSummary, options: BatchOptions) -> str:

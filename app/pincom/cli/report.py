@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from pincom.cli import results
 from pincom.cli.flags import input_files, rereadable
-from pincom.cli.guards import check_outputs
-from pincom.cli.records import open_registry
+from pincom.cli.output_checks import check_outputs
+from pincom.cli.results import open_registry
 from pincom.errors import InputError
 from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.method_study import MethodStudy
@@ -55,12 +55,12 @@ def report(
     with open_registry() as registry:
         version = registry.resolve(model)
         from pincom.report.page import render_report
-        from pincom.training.reporting import stored_evaluation
+        from pincom.workflows.report import stored_evaluation
 
         artifact = registry.artifact(version)
         evaluation = stored_evaluation(artifact, precision)
         if unlabelled is not None:
-            from pincom.prediction.assessing import estimate_table
+            from pincom.workflows.report import estimate_table
 
             evaluation.unlabelled = estimate_table(
                 artifact, *input_files(unlabelled, BatchOptions())

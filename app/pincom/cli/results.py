@@ -1,15 +1,18 @@
-"""What the commands that write results share: their flags, and checks before a long run."""
+"""What commands share in giving results: their flags, their formats, and tables of records."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from pydantic import BaseModel
 
 from pincom import outputs
+from pincom.cli.flags import progress_bar
 from pincom.errors import InputError
+from pincom.progress import Progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Write everything, as JSON.")
 output_option = click.option(
@@ -41,6 +44,9 @@ _EXPORTED = {
     + " ".join(f"question_{number}.csv" for number in range(1, 7)),
     "enrichment": "enrichment.svg enrichment.csv enrichment_best.csv",
 }
+if TYPE_CHECKING:
+    from pincom.artifacts.content import VersionContent
+    from pincom.registry.catalog import Registry
 
 
 def exported(folder: Path | None, *kinds: str) -> list[Path]:
@@ -93,3 +99,34 @@ def write(text: str, output: Path) -> None:
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
         click.echo(f"Note: {note}", err=True)
+
+
+def open_registry() -> Registry:
+    from pincom.registry.catalog import Registry
+    from pincom.settings import load_settings
+
+    return Registry.open(load_settings())
+
+
+def columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    from pincom.report.table import aligned
+
+    return "\n".join(aligned([list(map(str, row)) for row in (header, *rows)]))
+
+
+def minute(moment: datetime | None) -> str:
+    return moment.strftime("%Y-%m-%d %H:%M UTC") if moment else ""
+
+
+def train_and_describe(
+    name: str, fit: Callable[[Registry, Progress], VersionContent], promote: bool
+) -> None:
+    """Register what `fit` makes as the next version of `name`, and say how good it is."""
+    from pincom.cluster import connect
+    from pincom.report.text import describe_training
+    from pincom.settings import load_settings
+    from pincom.workflows.train import train
+
+    with open_registry() as registry, connect(load_settings()), progress_bar() as progress:
+        version, content = train(registry, name, lambda: fit(registry, progress), promote)
+    click.echo(describe_training(content, str(version), version.active), err=True)

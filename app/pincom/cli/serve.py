@@ -1,24 +1,32 @@
-"""`pincom serve`."""
+"""`pincom serve` and `pincom worker`."""
 
+import fcntl
 import gc
 import ipaddress
 import os
+import shutil
 import signal
 import socket
-from contextlib import nullcontext
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pincom.cli.worker import until_stopped
 from pincom.errors import UnavailableError
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-    from pincom.jobs.bell import Bell
+    from pincom.jobs.wakeup import Wakeup
     from pincom.settings import Settings
+
+_METRICS_PREFIX = "pincom-metrics-"
+_MARK = "locked"
 
 
 @click.command()
@@ -49,7 +57,7 @@ def run_server(
     """Serve until Ctrl-C or SIGTERM."""
     from pincom.logs import configure_logging
     from pincom.worker.pool import running_jobs
-    from pincom.worker.warming import compile_kernels
+    from pincom.worker.process import compile_kernels
 
     configure_logging(settings.log_level)
     with _bind(host, port) as listener:
@@ -57,8 +65,8 @@ def run_server(
             settings = settings.model_copy(update={"require_key": True})
         _announce(settings, listener)
         compile_kernels(settings)
-        with running_jobs(settings) if jobs else nullcontext() as bell, until_stopped():
-            _run_uvicorn(settings, bell, listener, workers)
+        with running_jobs(settings) if jobs else nullcontext() as wakeup, until_stopped():
+            _run_uvicorn(settings, wakeup, listener, workers)
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -95,16 +103,15 @@ def _announce(settings: Settings, listener: socket.socket) -> None:
 
 
 def _run_uvicorn(
-    settings: Settings, bell: Bell | None, listener: socket.socket, workers: int
+    settings: Settings, wakeup: Wakeup | None, listener: socket.socket, workers: int
 ) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
     from pincom.api.connections import WatchedProtocol
-    from pincom.api.metrics_folder import metrics_folder
 
     config = uvicorn.Config(
-        partial(_application, settings, bell),
+        partial(_application, settings, wakeup),
         factory=True,
         workers=workers,
         lifespan="on",
@@ -129,7 +136,7 @@ def _run_uvicorn(
         Multiprocess(config, sockets=[listener]).run()
 
 
-def _application(settings: Settings, bell: Bell | None) -> ASGIApp:
+def _application(settings: Settings, wakeup: Wakeup | None) -> ASGIApp:
     """Runs in each server process."""
     from pincom.api.app import create_app
     from pincom.logs import configure_logging
@@ -138,7 +145,70 @@ def _application(settings: Settings, bell: Bell | None) -> ASGIApp:
     configure_logging(settings.log_level)
     # An orphan would keep the port from the server that replaces a killed one.
     when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    app = create_app(settings, bell)
+    app = create_app(settings, wakeup)
     # Without this, a full collection walks every imported module, and stalls the requests.
     gc.freeze()
     return app
+
+
+@click.command()
+def worker() -> None:
+    """Run the jobs that servers queue, until stopped.
+
+    Any number of workers may share one database and store.
+    """
+    from pincom.logs import configure_logging
+    from pincom.settings import load_settings
+    from pincom.worker.pool import running_jobs
+    from pincom.worker.process import compile_kernels
+
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    compile_kernels(settings)
+    with running_jobs(settings), until_stopped():
+        # A signal that lands on another thread is handled only once this one wakes.
+        while True:
+            time.sleep(0.2)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C or SIGTERM ends the block, and the command goes on to shut down in order."""
+
+    def interrupt_on_signals() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+
+    interrupt_on_signals()
+    with suppress(KeyboardInterrupt):
+        yield
+    # uvicorn's supervisor leaves its own handlers behind.
+    interrupt_on_signals()
+
+
+@contextmanager
+def metrics_folder() -> Iterator[None]:
+    """Where the processes that start inside the block keep counters, for any of them to add up.
+
+    A server holds a lock on its folder, so those that killed servers left can be told and removed.
+    """
+    for folder in Path(tempfile.gettempdir()).glob(f"{_METRICS_PREFIX}*"):
+        # One without the mark may be about to be locked.
+        with suppress(OSError):
+            if (folder / _MARK).exists():
+                with _locked(folder):
+                    shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory(prefix=_METRICS_PREFIX) as own, _locked(Path(own)):
+        Path(own, _MARK).touch()
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = own
+        yield
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

@@ -28,18 +28,22 @@ from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
 class Client:
     """A pincom server.
 
-    `data` is always a DataFrame, an AnnData, or the path of a file or a 10x folder. `model` is a
-    name or `name@version`. Options are the command line's, with underscores; `id_map` is a path.
     What the server refuses is raised as a `pincom.errors.PincomError` with its message and code.
 
     Parameters
     ----------
+    url : str, default="http://127.0.0.1:8000"
     key : str, optional
         For a server that needs one.
-    progress : bool
+    progress : bool, default=True
         Whether uploads and jobs draw a bar on standard error.
-    timeout : float
+    timeout : float, default=300
         Seconds that the server may stay silent in one request. A job may take any time.
+
+    Examples
+    --------
+    >>> with Client() as client:  # doctest: +SKIP
+    ...     calls = client.predict("demo", "cells.csv", precision=0.9)
     """
 
     def __init__(
@@ -60,14 +64,30 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections, as leaving a `with` block does."""
         self._connection.close()
 
     def predict(
         self, model: str, data: Any, precision: float = 0.9, **options: Any
     ) -> pd.DataFrame:
-        """The table of calls that `pincom predict` writes.
+        """Classify rows, as a batch job that this waits for.
 
-        Its `attrs` hold the `summary`, the `warnings`, and the `model`, `version` and `job`.
+        Parameters
+        ----------
+        model : str
+            A name, for its active version, or `name@version`.
+        data : DataFrame, AnnData or path
+            Features are matched by name, in either orientation. A path may be a 10x folder.
+        precision : float, default=0.9
+            The share of accepted calls that must be right.
+        **options
+            Those of `pincom predict`, with underscores; `id_map` is a path.
+
+        Returns
+        -------
+        DataFrame
+            The table that `pincom predict` writes. Its `attrs` hold the `summary`, the
+            `warnings`, and the `model`, `version` and `job`.
         """
         options |= {"precision": precision, "format": "parquet"}
         path = f"{_model_path(model)}/batches"
@@ -82,29 +102,78 @@ class Client:
     def train(
         self, name: str, data: Any, labels: Any = None, *, wait: bool = True, **options: Any
     ) -> JobStatus:
-        """Train the next version of `name`, or its first.
+        """Train the next version of a model, or its first.
 
-        `labels` is a path, a Series or dict by id, a sample sheet as a DataFrame, or a list in the
-        order of the rows. The job gives the `version`, whether it is `active`, and in `warnings`
-        what training noticed. With `wait=False` it is returned at once, for `wait`.
+        Parameters
+        ----------
+        name : str
+        data : DataFrame, AnnData or path
+        labels : path, Series, dict, DataFrame or list, optional
+            By id or, as a list, in the order of the rows. Leave out if `data` holds them.
+        wait : bool, default=True
+            If false, return the job at once, for `wait`.
+        **options
+            Those of `pincom train`, with underscores; `id_map` is a path.
+
+        Returns
+        -------
+        JobStatus
+            With the `version`, whether it is `active`, and in `warnings` what training noticed.
         """
         job = self._submit(f"{_model_path(name)}/trainings", TrainOptions, options, data, labels)
         return self._jobs.finish(job) if wait else job
 
     def inspect(self, data: Any, labels: Any = None, **options: Any) -> Inspection:
-        """How `train` would understand the same arguments."""
+        """Say how `train` would understand the same arguments.
+
+        Parameters
+        ----------
+        data, labels, **options
+            As for `train`.
+
+        Returns
+        -------
+        Inspection
+            Its `labelling` has the classes and their sizes.
+        """
         job = self._submit("/v1/inspections", LabelOptions, options, data, labels)
         return Inspection.model_validate(self._jobs.finish(job).inspection)
 
     def compare(self, model: str, data: Any, **options: Any) -> Comparison:
-        """How the calls on `data` would change if this version became the active one."""
+        """Say how the calls would change if a version became the active one.
+
+        Parameters
+        ----------
+        model : str
+            `name@version`, or a name for its newest version.
+        data, **options
+            As for `predict`.
+
+        Returns
+        -------
+        Comparison
+        """
         job = self._submit(f"{_model_path(model)}/comparisons", BatchOptions, options, data)
         return Comparison.model_validate(self._jobs.finish(job).comparison)
 
     def check(
         self, calls: pd.DataFrame, labels: Any, label_column: str | None = None
     ) -> DeliveredPrecision:
-        """Send the true classes of some rows of `predict`'s table, and see what it delivered."""
+        """Send the true classes of some rows, and see what precision was delivered.
+
+        Parameters
+        ----------
+        calls : DataFrame
+            As `predict` returned it.
+        labels : path, Series, dict or DataFrame
+            By id.
+        label_column : str, optional
+            The column of classes, if not `label`.
+
+        Returns
+        -------
+        DeliveredPrecision
+        """
         if "job" not in calls.attrs:
             raise InputError("Give the table that `predict` returned.", "not_a_batch")
         path = f"{job_path(calls.attrs['job'])}/labels"
@@ -117,16 +186,38 @@ class Client:
         return DeliveredPrecision.model_validate(job.feedback)
 
     def checks(self, name: str) -> pd.DataFrame:
-        """One row for each batch whose labels are in the model's record."""
+        """List the batches whose labels are in a model's record.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        DataFrame
+            One row for each batch.
+        """
         listed = self._connection.ask(BatchList, "GET", f"{_model_path(name)}/labels").batches
         return pd.DataFrame(map(dict, listed), columns=list(LabelledBatch.model_fields))
 
     def remove_check(self, batch: str) -> None:
-        """Take labels out of the record. `batch` is from `checks`, or `calls.attrs["job"]`."""
+        """Take a batch's labels out of the record.
+
+        Parameters
+        ----------
+        batch : str
+            From `checks`, or `calls.attrs["job"]`.
+        """
         self._connection.send("DELETE", f"{job_path(batch)}/labels")
 
     def models(self) -> pd.DataFrame:
-        """One row for each version of each model."""
+        """List the registered models.
+
+        Returns
+        -------
+        DataFrame
+            One row for each version of each model.
+        """
         listed = self._connection.ask(ModelList, "GET", "/v1/models").models
         return pd.DataFrame(
             {"name": model.name, **version.model_dump()}
@@ -135,37 +226,107 @@ class Client:
         )
 
     def model(self, model: str) -> ModelDetails:
-        """Features, classes, curves and the reachable precision."""
+        """Describe one version.
+
+        Parameters
+        ----------
+        model : str
+            A name, for its active version, or `name@version`.
+
+        Returns
+        -------
+        ModelDetails
+            Features, classes, curves and the reachable precision.
+        """
         return self._connection.ask(ModelDetails, "GET", _model_path(model))
 
     def report(self, model: str, path: str | os.PathLike[str]) -> None:
-        """Write the model's report, which is one HTML file."""
+        """Write a version's report, which is one HTML file.
+
+        Parameters
+        ----------
+        model : str
+            A name, for its active version, or `name@version`.
+        path : str or path
+        """
         outputs.format_of(Path(path), ["html"])
         page = self._connection.send("GET", f"{_model_path(model)}/report").content
         outputs.write(Path(path), page)
 
     def promote(self, model: str) -> ModelSummary:
-        """Make a version active. A bare name means its newest version."""
+        """Make a version active.
+
+        Parameters
+        ----------
+        model : str
+            `name@version`, or a name for its newest version.
+
+        Returns
+        -------
+        ModelSummary
+        """
         return self._connection.ask(ModelSummary, "POST", f"{_model_path(model)}/promote")
 
     def rollback(self, name: str) -> ModelSummary:
-        """Undo the latest promotion."""
+        """Undo the latest promotion.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        ModelSummary
+        """
         return self._connection.ask(ModelSummary, "POST", f"{_model_path(name)}/rollback")
 
     def delete(self, model: str) -> None:
-        """Delete one version or, given a bare name, all of them."""
+        """Delete for good.
+
+        Parameters
+        ----------
+        model : str
+            `name@version` for one version, or a name for all of them.
+        """
         self._connection.send("DELETE", _model_path(model))
 
     def job(self, job_id: str) -> JobStatus:
-        """A job as it stands now."""
+        """Look at a job as it stands now.
+
+        Parameters
+        ----------
+        job_id : str
+
+        Returns
+        -------
+        JobStatus
+        """
         return self._jobs.status(job_id)
 
     def wait(self, job_id: str) -> JobStatus:
-        """The job once it is done. If it fails or is cancelled, its message is raised."""
+        """Wait for a job. If it fails or is cancelled, its message is raised.
+
+        Parameters
+        ----------
+        job_id : str
+
+        Returns
+        -------
+        JobStatus
+        """
         return self._jobs.wait(job_id)
 
     def cancel(self, job_id: str) -> JobStatus:
-        """Stop a queued or running job."""
+        """Stop a queued or running job.
+
+        Parameters
+        ----------
+        job_id : str
+
+        Returns
+        -------
+        JobStatus
+        """
         return self._jobs.cancel(job_id)
 
     def _submit(

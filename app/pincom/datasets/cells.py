@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pincom.arrays import LARGEST_VALUE
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 MISSING_WORDS = frozenset({"", "na", "nan", "null"})
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pincom.datasets import limits
 from pincom.datasets.reading import first_lines, identify, text_file
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 _COUNTS = re.compile(r"\s*(\d{1,9})\s+(\d{1,9})\s+1\s*")
 

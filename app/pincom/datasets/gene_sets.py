@@ -12,7 +12,7 @@ from pincom.datasets.reading import first_lines, identify, text_file
 from pincom.datasets.roles import names_ids
 from pincom.datasets.text.lines import Line
 from pincom.errors import InputError
-from pincom.scoring.align import list_some, match_names
+from pincom.model.align import list_some, match_names
 
 _GO_TERM = re.compile(r"[A-Z]+:\d{7}")
 _GAF_COLUMNS = 15

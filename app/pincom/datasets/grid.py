@@ -15,7 +15,7 @@ from pincom.datasets.matrix import Axis, Matrix
 from pincom.datasets.roles import Request, Roles, assign_roles, names_ids
 from pincom.datasets.text.lines import Record
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 # Rows that spreadsheets and htseq-count add below the data.
 SUMMARY_ROWS = frozenset(

@@ -10,8 +10,8 @@ from pincom.datasets.labels import Annotations, tidy
 from pincom.datasets.metadata import grouping_kind
 from pincom.datasets.roles import find_name
 from pincom.errors import InputError
+from pincom.model.align import list_some, repeated
 from pincom.schemas.options import LabelOptions
-from pincom.scoring.align import list_some, repeated
 
 # Holding out a group larger than this leaves too little to learn from.
 _LARGEST_SHARE = 0.75

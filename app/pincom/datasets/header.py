@@ -10,7 +10,7 @@ from pincom.datasets.cells import is_number
 from pincom.datasets.roles import names_ids
 from pincom.datasets.text.lines import Line, Record, records
 from pincom.errors import InputError, LimitError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 2**17

@@ -14,8 +14,8 @@ from pincom.datasets.matrix import Axis, Matrix, Side, Values
 from pincom.datasets.roles import find_name, symbol_columns
 from pincom.datasets.sheets import Sheet, read_sheet
 from pincom.errors import InputError
+from pincom.model.align import Alignment, list_some
 from pincom.schemas.options import Collapse, ReadOptions
-from pincom.scoring.align import Alignment, list_some
 
 DISAGREEMENT = " /// "
 

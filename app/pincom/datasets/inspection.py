@@ -18,9 +18,9 @@ from pincom.datasets.matrix import Matrix, Side, Source, stored_values
 from pincom.datasets.metadata import as_annotations
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
+from pincom.model.align import repeated
 from pincom.schemas.inspection import GeneSetSummary, Inspection, LabelCandidate, Labelling
 from pincom.schemas.options import LabelOptions
-from pincom.scoring.align import repeated
 
 _PREVIEW = 6
 

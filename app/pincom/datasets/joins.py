@@ -9,7 +9,7 @@ from pincom.datasets.matrix import Axis, Side
 from pincom.datasets.roles import counts_rows, find_name, names_ids, symbol_columns
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
-from pincom.scoring.align import NameMatch, list_some, match_names
+from pincom.model.align import NameMatch, list_some, match_names
 
 MAPPED_ID = "mapped_id"
 

@@ -19,8 +19,8 @@ from pincom.datasets.matrix import Side
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import Sheet, read_sheet
 from pincom.errors import InputError
+from pincom.model.align import list_some
 from pincom.schemas.options import LabelOptions
-from pincom.scoring.align import list_some
 
 # The roots of the Gene Ontology, to which genes of unknown function are annotated.
 _UNKNOWN_FUNCTION = frozenset({"GO:0003674", "GO:0005575", "GO:0008150"})

@@ -15,11 +15,11 @@ from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request, find_name
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
+from pincom.model.align import duplicate_features, list_some, repeated
 from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
-from pincom.scoring.align import duplicate_features, list_some, repeated
 
 if TYPE_CHECKING:
-    from pincom.scoring.scorer import Scorer
+    from pincom.model.scorer import Scorer
 
 
 @dataclass(frozen=True)

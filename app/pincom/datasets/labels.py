@@ -14,9 +14,9 @@ from pincom.datasets.metadata import grouping_kind
 from pincom.datasets.roles import find_name
 from pincom.datasets.sheets import read_sheet
 from pincom.errors import InputError
+from pincom.model.align import list_some
 from pincom.schemas.method import MOST_CLASSES
 from pincom.schemas.options import LabelOptions
-from pincom.scoring.align import list_some
 
 Annotations = Mapping[str, Sequence[str]]
 

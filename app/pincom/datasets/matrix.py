@@ -9,7 +9,7 @@ import numpy as np
 from pincom.arrays import LARGEST_VALUE, Floats, Ints
 from pincom.datasets import limits
 from pincom.errors import InputError
-from pincom.scoring.align import list_some, repeated
+from pincom.model.align import list_some, repeated
 
 Side = Literal["rows", "columns"]
 # A dense array or a SciPy sparse matrix. SciPy is imported only by the formats that need it.

@@ -15,7 +15,7 @@ from pincom.datasets.matrix import Source
 from pincom.datasets.roles import Request
 from pincom.datasets.text.lines import TextFile
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 Format = Literal["10x", "h5ad", "parquet", "xlsx", "gct", "series matrix", "soft", "table"]
 
@@ -85,7 +85,7 @@ def open_matrix(path: Path, request: Request) -> Source:
 
             return read_hdf5(path, request)
         case "parquet":
-            from pincom.datasets.formats.frames import read_parquet
+            from pincom.datasets.formats.parquet import read_parquet
 
             return read_parquet(path, request)
         case "xlsx":

@@ -10,8 +10,8 @@ from typing import Self
 from pincom.datasets.cells import MISSING_WORDS, is_measurement, is_number, is_text
 from pincom.datasets.metadata import grouping_kind, names_metadata
 from pincom.errors import InputError
+from pincom.model.align import list_some, repeated
 from pincom.schemas.options import LabelOptions, ReadOptions
-from pincom.scoring.align import list_some, repeated
 
 _SERIAL_ROWS = 10
 # Count tables give the place of each gene in their first columns.

@@ -45,7 +45,7 @@ def read_sheet(path: Path, known_ids: Collection[str] = ()) -> Sheet:
 
             return _from_records(list(sheet_records(open_sheet(path, None)[0])), known_ids)
         case "parquet":
-            from pincom.datasets.formats.frames import parquet_texts
+            from pincom.datasets.formats.parquet import parquet_texts
 
             return Sheet("sample sheet", parquet_texts(path))
         case "table":

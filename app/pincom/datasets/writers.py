@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pincom.arrays import Floats, as_frame
+from pincom.arrays import Floats
 from pincom.datasets.cells import is_number
-from pincom.errors import LimitError
+from pincom.datasets.files import InputFiles
+from pincom.datasets.reading import identify
+from pincom.errors import InputError, LimitError
 from pincom.outputs import temporary_folder
-from pincom.schemas.options import OutputFormat
+from pincom.schemas.options import BatchOptions, OutputFormat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,11 +58,39 @@ def write_table(
     writers[format](iter(blocks), path)
 
 
+def write_calls(
+    blocks: Iterator[Block], path: Path, files: InputFiles, options: BatchOptions
+) -> None:
+    """Write the calls on `files.table` as a table or, for h5ad, into a copy of that file."""
+    if options.format != "h5ad":
+        write_table(blocks, path, options.format)
+        return
+    with files.reading(files.table):
+        if identify(files.table) != "h5ad" or options.accepted_only:
+            raise InputError(
+                "An h5ad result is a copy of the input with a call for every cell, so it needs an "
+                "h5ad as input, and no --accepted-only. Choose another format.",
+                "bad_format",
+            )
+    from pincom.datasets.formats.h5ad import copy_with_columns
+
+    copy_with_columns(files.table, path, to_frame(blocks), options.id_column)
+
+
 def to_frame(blocks: Iterable[Block]) -> pd.DataFrame:
-    """Join one or more blocks into a DataFrame."""
+    """Join one or more blocks into a DataFrame, where text is `str` even if all of it is empty."""
     import pandas as pd
 
-    return pd.concat(map(as_frame, blocks), ignore_index=True)
+    frames = (
+        pd.DataFrame(
+            {
+                name: pd.array(cells, "str") if _kind(cells) == "O" else cells
+                for name, cells in block.items()
+            }
+        )
+        for block in blocks
+    )
+    return pd.concat(frames, ignore_index=True)
 
 
 def spreadsheet_text(text: str) -> str:

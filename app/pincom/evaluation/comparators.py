@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg
 
 from pincom.arrays import Bools, Floats, Ints
-from pincom.learners.forest import fit_forest
-from pincom.learners.task import Task, sample_rows
-from pincom.scoring.panel import BLOCK_ROWS
+from pincom.fit.learners.forest import fit_forest
+from pincom.fit.learners.task import Task, sample_rows
+from pincom.model.fitted_members import BLOCK_ROWS
 
 COMPARATORS = ("Vote", "Stack 1", "Stack 2", "Mean")
 _MOST_STACKED_ROWS, _TREES = 3000, 500

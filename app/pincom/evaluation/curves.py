@@ -1,18 +1,18 @@
 """Put the curves of a double cross-validation into a model, as Ko and Windle do."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from pincom.calibration.pin import class_precision_indices
-from pincom.ensemble.classifier import PINComClassifier
 from pincom.errors import InputError
 from pincom.evaluation.measures import thinned
 from pincom.evaluation.predictions import Predictions
+from pincom.fit.pin import class_precision_indices
+from pincom.model.curves import Curves
+from pincom.model.scorer import Scorer
 from pincom.schemas.card import ModelCard
-from pincom.scoring.curves import Curves
-from pincom.scoring.scorer import Scorer
 
 
 def with_curves(scorer: Scorer, card: ModelCard, found: Predictions) -> tuple[Scorer, ModelCard]:
@@ -23,11 +23,11 @@ def with_curves(scorer: Scorer, card: ModelCard, found: Predictions) -> tuple[Sc
     """
     scores, curve = found.scores, found.curve()
     pic = class_precision_indices(scores.max_pin, scores.predicted, found.truth, len(found.classes))
-    complete, *gapped = scorer.regimes
+    complete, *gapped = scorer.calibrations
     scorer = replace(
         scorer,
-        regimes=(replace(complete, pic=Curves.of(pic)), *gapped),
-        outlook=replace(scorer.outlook, by_max_pin=curve),
+        calibrations=(replace(complete, pic=Curves.of(pic)), *gapped),
+        expectations=replace(scorer.expectations, by_max_pin=curve),
     )
     classes = [
         one.model_copy(update={"curve": thinned(within)})
@@ -38,8 +38,8 @@ def with_curves(scorer: Scorer, card: ModelCard, found: Predictions) -> tuple[Sc
     return scorer, card.model_copy(update=update)
 
 
-def store_curves(classifier: PINComClassifier, found: Predictions) -> None:
-    """The same in place, for a classifier that was fitted on the data behind `found`."""
+def store_curves(classifier: Any, found: Predictions) -> None:
+    """The same in place, for a `PINComClassifier` fitted on the data behind `found`."""
     check_is_fitted(classifier)
     scorer = classifier.scorer_
     same_rows = np.array_equal(np.unique(found.rows), np.unique(classifier.held_out_.rows))

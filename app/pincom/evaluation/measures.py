@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pincom.arrays import Bools, Floats, Ints
-from pincom.calibration.curve import RecallPrecision
-from pincom.calibration.pin import class_precision_indices
 from pincom.evaluation.comparators import Ranked
 from pincom.evaluation.predictions import NO_CLASS
+from pincom.fit.pin import class_precision_indices
+from pincom.model.curves import RecallPrecision
 from pincom.schemas.card import CurveCard
 from pincom.schemas.evaluation import Delivered
 

@@ -6,20 +6,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from pincom.arrays import Ints, evenly
-from pincom.ensemble.classifier import PINComClassifier
-from pincom.ensemble.conditions import fitting_conditions
-from pincom.ensemble.rows import TrainingRows
-from pincom.ensemble.study import Study
 from pincom.errors import InputError
-from pincom.evaluation import answers, questions
-from pincom.evaluation.holdout import Trial, average, class_measures
-from pincom.evaluation.questions import LEAST_CLASS_ROWS, Setting, each_member
-from pincom.evaluation.studies import study_of
-from pincom.learners.task import sample_rows
-from pincom.progress import Progress
+from pincom.evaluation.cho import answers, questions
+from pincom.evaluation.cho.holdout import Trial, average, class_measures
+from pincom.evaluation.cho.questions import LEAST_CLASS_ROWS, Setting, each_member
+from pincom.fit.learners.task import sample_rows
+from pincom.fit.training_rows import TrainingRows
+from pincom.fit.training_set import TrainingSet, prepare
+from pincom.parallel import fitting_conditions, in_parallel
+from pincom.progress import Progress, silent
+from pincom.schemas.method import MethodOptions
 from pincom.schemas.method_study import ClassMeasures, MethodStudy, Result, StudyOptions
 
 CHO_MEMBERS = (*(f"knn_cosine_{k}" for k in (1, 2, 5, 10, 15, 20, 25)), "cb", "nb")
@@ -59,71 +58,66 @@ def study_methods(
         The row numbers in each set of a catalogue whose names are dotted codes.
     """
     options = options or StudyOptions()
-    template = PINComClassifier(
-        options.members or CHO_MEMBERS,
-        normalise=options.normalise,
-        unlabelled="reference",
-        random_state=options.seed,
-    )
+    method = MethodOptions(normalise=options.normalise, unlabelled="reference", seed=options.seed)
     with fitting_conditions():
-        whole, classes = study_of(template, X, y, groups, feature_names)
+        whole = prepare(X, y, groups, feature_names, method, options.members or CHO_MEMBERS)
         every, places = _in_chos_form(whole)
         main = {name: every.members[name] for name in _MAIN_MEMBERS if not options.members}
-        study, percent = replace(every, members=main or every.members), options.train_percent
-        plan = _plan(every, study, options)
+        data, percent = replace(every, members=main or every.members), options.train_percent
+        plan = _plan(every, data, options)
         if hierarchy is not None:
-            plan[HIERARCHY] = _hierarchy_settings(study, percent, hierarchy, places)
+            plan[HIERARCHY] = _hierarchy_settings(data, percent, hierarchy, places)
         runs = {
-            title: _run(title, settings, options.runs, n_jobs, progress or (lambda *_: None))
+            title: _run(title, settings, options.runs, n_jobs, progress or silent)
             for title, settings in plan.items()
             if settings
         }
-    by_class = _by_class(study, list(map(str, classes)), runs["methods"])
+    by_class = _by_class(data, list(whole.class_names), runs["methods"])
     results = {
         title: [average(*key, trials) for key, trials in found.items()]
         for title, found in runs.items()
     }
     methods, learning_curves = results.pop("methods"), results.pop("learning curves")
-    sampled = f"A sample of {len(study.y):,} of the {len(whole.y):,} labelled rows was used."
+    sampled = f"A sample of {len(data.y):,} of the {len(whole.y):,} labelled rows was used."
     return MethodStudy(
-        basis=f"{options.runs} stratified {percent}/{100 - percent} splits of {len(study.y):,} "
+        basis=f"{options.runs} stratified {percent}/{100 - percent} splits of {len(data.y):,} "
         "labelled rows, with missing values as 0 and rows of unit length",
         methods=methods,
         learning_curves=learning_curves,
         by_class=by_class,
         experiments=results,
         answers={BEST_METHOD: answers.leaders(methods)} | _answers(results, by_class),
-        notes=[*study.notes, *([sampled] if len(study.y) < len(whole.y) else [])],
+        notes=[*data.notes, *([sampled] if len(data.y) < len(whole.y) else [])],
     )
 
 
-def _in_chos_form(study: Study) -> tuple[Study, Ints]:
-    """The study on a dense matrix of its own, and where each of its rows was in the user's."""
-    most = int(np.clip(_MOST_VALUES // study.rows.width, _LEAST_ROWS, _MOST_ROWS))
-    kept = sample_rows(study.y, most, study.rng("holdout sample"))
-    places = np.append(study.labelled[kept], evenly(study.unlabelled, most))
-    x = np.nan_to_num(study.rows.take(places).dense())
+def _in_chos_form(data: TrainingSet) -> tuple[TrainingSet, Ints]:
+    """The same on a dense matrix of its own, and where each of its rows was in the user's."""
+    most = int(np.clip(_MOST_VALUES // data.rows.width, _LEAST_ROWS, _MOST_ROWS))
+    kept = sample_rows(data.y, most, data.rng("holdout sample"))
+    places = np.append(data.labelled[kept], evenly(data.unlabelled, most))
+    x = np.nan_to_num(data.rows.take(places).dense())
     x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
     return replace(
-        study,
+        data,
         rows=TrainingRows(x, ()),
         labelled=np.arange(len(kept)),
-        y=study.y[kept],
-        groups=np.unique(study.groups[kept], return_inverse=True)[1],
-        copies=study.copies[kept],
+        y=data.y[kept],
+        groups=np.unique(data.groups[kept], return_inverse=True)[1],
+        copies=data.copies[kept],
         unlabelled=np.arange(len(kept), len(places)),
     ), places
 
 
-def _plan(every: Study, study: Study, options: StudyOptions) -> dict[str, list[Setting]]:
-    def on_all_parts(members: Study, percent: int) -> Setting:
+def _plan(every: TrainingSet, data: TrainingSet, options: StudyOptions) -> dict[str, list[Setting]]:
+    def on_all_parts(members: TrainingSet, percent: int) -> Setting:
         return Setting(str(percent), partial(each_member, members, percent, on_training=True))
 
     plan = {
         "methods": [on_all_parts(every, options.train_percent)],
-        "learning curves": [on_all_parts(study, percent) for percent in range(10, 100, 10)],
+        "learning curves": [on_all_parts(data, percent) for percent in range(10, 100, 10)],
     }
-    asked: dict[str, Callable[[Study, int], Iterable[Setting]]] = {
+    asked: dict[str, Callable[[TrainingSet, int], Iterable[Setting]]] = {
         COMBINING: questions.combining,
         SELECTION: questions.feature_selection,
         UNLABELLED: questions.unlabelled_rows,
@@ -131,20 +125,20 @@ def _plan(every: Study, study: Study, options: StudyOptions) -> dict[str, list[S
         CLASS_COUNT: questions.class_count,
     }
     if options.questions:
-        plan |= {title: list(ask(study, options.train_percent)) for title, ask in asked.items()}
+        plan |= {title: list(ask(data, options.train_percent)) for title, ask in asked.items()}
     return plan
 
 
 def _hierarchy_settings(
-    study: Study, percent: int, hierarchy: Mapping[str, Collection[int]], places: Ints
+    data: TrainingSet, percent: int, hierarchy: Mapping[str, Collection[int]], places: Ints
 ) -> list[Setting]:
     position = {place: at for at, place in enumerate(places.tolist())}
     sets = {
         name: sorted(position[row] for row in rows if row in position)
         for name, rows in hierarchy.items()
     }
-    groups = np.append(study.groups, study.groups.max() + 1 + np.arange(len(study.unlabelled)))
-    if settings := list(questions.hierarchy_levels(study, percent, sets, groups)):
+    groups = np.append(data.groups, data.groups.max() + 1 + np.arange(len(data.unlabelled)))
+    if settings := list(questions.hierarchy_levels(data, percent, sets, groups)):
         return settings
     raise InputError(
         f"At no level do two sets of the hierarchy each hold {LEAST_CLASS_ROWS} rows of the matrix "
@@ -156,24 +150,20 @@ def _hierarchy_settings(
 
 def _run(title: str, settings: list[Setting], runs: int, n_jobs: int, progress: Progress) -> Runs:
     steps = [(setting, run) for setting in settings for run in range(runs)]
-    progress(title, 0, len(steps))
-    results = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
-        delayed(setting.trials)(run) for setting, run in steps
-    )
+    results = in_parallel([delayed(one.trials)(run) for one, run in steps], n_jobs, title, progress)
     found: Runs = {}
-    for done, ((setting, _), trials) in enumerate(zip(steps, results, strict=True), 1):
+    for trials, (setting, _) in zip(results, steps, strict=True):
         for method, trial in trials.items():
             found.setdefault((setting.name, method), []).append(trial)
-        progress(title, done, len(steps))
     return found
 
 
-def _by_class(study: Study, classes: list[str], runs: Runs) -> list[ClassMeasures]:
-    sizes = np.bincount(study.y).tolist()
+def _by_class(data: TrainingSet, classes: list[str], runs: Runs) -> list[ClassMeasures]:
+    sizes = np.bincount(data.y).tolist()
     pooled = {
         method: class_measures(np.sum([trial.test for trial in trials], axis=0)).T.tolist()
         for (_, method), trials in runs.items()
-        if method in study.members
+        if method in data.members
     }
     return [
         ClassMeasures(method=method, name=name, rows=rows, precision=precision, recall=recall)

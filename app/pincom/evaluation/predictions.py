@@ -1,22 +1,22 @@
 """Held-out predictions of PINCom, its members and its comparators, whatever the protocol."""
 
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 from joblib import cpu_count
+from numpy.typing import NDArray
 
 from pincom.arrays import Floats, Ints
-from pincom.ensemble.held_out import HeldOut
-from pincom.ensemble.study import seeded
 from pincom.evaluation.comparators import COMPARATORS, Ranked, run_comparators
-from pincom.learners.task import assign_folds
+from pincom.fit.held_out import HeldOut
+from pincom.fit.learners.task import assign_folds, seeded
+from pincom.model.scorer import Scorer
+from pincom.model.scores import Scores
+from pincom.parallel import in_threads
 from pincom.schemas.card import ModelCard
-from pincom.scoring.coverage import Guard
-from pincom.scoring.scorer import Scorer
-from pincom.scoring.scores import Scores
-from pincom.scoring.state import from_state
-from pincom.threads import in_threads
+
+type Arrays = dict[str, NDArray[Any]]
 
 PINCOM = "PINCom"
 NO_CLASS = -1
@@ -34,6 +34,13 @@ class Predictions(HeldOut):
     comparator_classes: Ints  # (comparators, predictions)
     comparator_scores: Floats
     basis: str  # what the predictions were held out from, as a noun phrase
+
+    @classmethod
+    def of(cls, arrays: Arrays, **others: Any) -> Self:
+        """From what `beside_comparators` gives, and the other fields."""
+        rest: dict[str, Any] = {**arrays, **others}
+        scores = Scores(*(rest.pop(field.name) for field in fields(Scores)))
+        return cls(scores=scores, **rest)
 
     @property
     def rounds(self) -> Ints:
@@ -55,14 +62,9 @@ class Predictions(HeldOut):
 def by_pin(scores: Scores) -> list[Ranked]:
     """PINCom and then each member. Where one gives no class, it has `NO_CLASS` and scores 0."""
     classes = np.vstack((scores.predicted, scores.member_classes))
-    classes[:, scores.guard >= Guard.TOO_MANY_MISSING] = NO_CLASS
+    classes[:, scores.unscored] = NO_CLASS
     pins = np.where(classes == NO_CLASS, 0.0, np.vstack((scores.max_pin, scores.member_pins)))
     return list(map(Ranked, classes, pins, strict=True))
-
-
-def held_out_from_state(state: Any) -> HeldOut:
-    """What a version stores: the predictions of training, or of a double cross-validation."""
-    return cast(HeldOut, from_state(cast(Any, HeldOut | Predictions), state))
 
 
 def describe_rounds(folds: int, repeats: int) -> str:
@@ -114,28 +116,36 @@ def from_test_rows(
     """A fitted model's predictions of new labelled rows; the stacks learn from `known`."""
     number = {name: k for k, name in enumerate(scorer.classes)}
     truth = np.array([number.get(label, len(number)) for label in labels], dtype=np.int64)
+    rows = np.arange(len(truth))
+    return Predictions.of(
+        beside_comparators(known, scores, probabilities, seeded(0, "comparators")),
+        rows=rows,
+        truth=truth,
+        groups=rows,
+        weights=np.ones(len(rows)),
+        classes=scorer.classes,
+        members=scorer.member_names,
+        basis=f"a test table of {len(rows):,} labelled rows",
+    )
+
+
+def beside_comparators(
+    known: HeldOut, scores: Scores, probabilities: Floats, rng: np.random.Generator
+) -> Arrays:
+    """A model's scores for new rows, with those of the comparators, which learn from `known`."""
     # A member whose block of columns is missing goes along with the others.
     took_part = (scores.member_classes != NO_CLASS)[:, None]
     usual = (probabilities * took_part).sum(axis=0) / np.maximum(took_part.sum(axis=0), 1)
     probabilities = np.where(took_part, probabilities, usual)
     classes, sureness = run_comparators(
-        known.member_probabilities, known.truth, known.rows, probabilities, seeded(0, "comparators")
+        known.member_probabilities, known.truth, known.rows, probabilities, rng
     )
     predicted, max_pin = by_pin(scores)[0]
-    unscored, rows = predicted == NO_CLASS, np.arange(len(truth))
-    return Predictions(
-        rows=rows,
-        truth=truth,
-        groups=rows,
-        weights=np.ones(len(rows)),
-        member_probabilities=probabilities,
-        scores=replace(scores, predicted=predicted, max_pin=max_pin),
-        classes=scorer.classes,
-        members=scorer.member_names,
-        comparator_classes=np.where(unscored, NO_CLASS, classes),
-        comparator_scores=np.where(unscored, 0.0, sureness),
-        basis=f"a test table of {len(rows):,} labelled rows",
-    )
+    return vars(replace(scores, predicted=predicted, max_pin=max_pin)) | {
+        "member_probabilities": probabilities,
+        "comparator_classes": np.where(scores.unscored, NO_CLASS, classes),
+        "comparator_scores": np.where(scores.unscored, 0.0, sureness),
+    }
 
 
 def _parts(held_out: HeldOut) -> Ints:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pincom.acceptance.calls import accepted_at
 from pincom.arrays import Bools, Floats
-from pincom.calibration.pin import class_recall_precision, recall_precision
 from pincom.evaluation.comparators import Ranked
 from pincom.evaluation.measures import (
     confusion_counts,
@@ -16,6 +16,8 @@ from pincom.evaluation.measures import (
     thinned,
 )
 from pincom.evaluation.predictions import PINCOM, Predictions, by_pin
+from pincom.fit.pin import class_recall_precision, recall_precision
+from pincom.model.scorer import Scorer
 from pincom.schemas.evaluation import (
     ClassResult,
     CohortResult,
@@ -26,7 +28,6 @@ from pincom.schemas.evaluation import (
     PinCurve,
     Role,
 )
-from pincom.scoring.scorer import Scorer
 
 # Those of Ko and Windle's tables, and two more for data that is easier than theirs.
 PRECISIONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -42,13 +43,15 @@ def summarise(
 
     For a test table, `known` is the model's own held-out predictions, which then supply PIC.
     """
-    rounds = int(found.rounds.max()) + 1
+    rounds, correct = int(found.rounds.max()) + 1, found.correct
     overall, per_class = (
         [
-            delivered(asked, levels >= asked, found.correct, len(found.truth), rounds)
+            delivered(
+                asked, accepted_at(found.scores, asked, within), correct, len(correct), rounds
+            )
             for asked in (precision, *_ASKED)
         ]
-        for levels in found.scores.levels
+        for within in (False, True)
     )
     counts = confusion_counts(found.truth, found.scores.predicted, len(found.classes))
     return Evaluation(
@@ -59,7 +62,7 @@ def summarise(
         accepted=overall[0],
         delivered=overall[1:],
         delivered_per_class=per_class[1:],
-        reachable_precision=float(scorer.outlook.reachable[-1]),
+        reachable_precision=float(scorer.expectations.reachable[-1]),
         precisions=list(PRECISIONS),
         methods=compare_methods(found, known),
         contributions=contributions(found),
@@ -140,11 +143,12 @@ def _classes(
     found: Predictions, scorer: Scorer, precision: float, rounds: int
 ) -> list[ClassResult]:
     results, correct = [], found.correct
+    accepted = [accepted_at(found.scores, precision, within) for within in (False, True)]
     for k, name in enumerate(found.classes):
         called, size = found.scores.predicted == k, int((found.truth == k).sum())
         every, overall, per_class = (
             delivered(precision, called & passes, correct, size, rounds)
-            for passes in (called, *(found.scores.levels >= precision))
+            for passes in (called, *accepted)
         )
         results.append(
             ClassResult(
@@ -152,7 +156,7 @@ def _classes(
                 rows=size // rounds,
                 precision=every.precision,
                 recall=every.recall if size else None,
-                reachable_precision=float(scorer.outlook.reachable[k]),
+                reachable_precision=float(scorer.expectations.reachable[k]),
                 delivered=overall,
                 delivered_per_class=per_class,
             )
@@ -163,7 +167,7 @@ def _classes(
 def cohorts(found: Predictions, names: Sequence[str], precision: float) -> list[CohortResult]:
     """The figures within each group; `names` is indexed by `found.rows`."""
     titles, cohort = np.unique([names[row] for row in found.rows], return_inverse=True)
-    rounds, accepted = int(found.rounds.max()) + 1, found.scores.levels[0] >= precision
+    rounds, accepted = int(found.rounds.max()) + 1, accepted_at(found.scores, precision)
 
     def within(own: Bools) -> Delivered:
         return delivered(precision, accepted & own, found.correct, int(own.sum()), rounds)

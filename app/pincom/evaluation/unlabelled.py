@@ -5,14 +5,14 @@ from typing import Literal
 import numpy as np
 
 from pincom.arrays import Floats
-from pincom.calibration.pin import recall_precision
-from pincom.ensemble.held_out import HeldOut
 from pincom.evaluation.comparators import Ranked
 from pincom.evaluation.measures import pic_of
 from pincom.evaluation.predictions import NO_CLASS, PINCOM, by_pin
+from pincom.fit.held_out import HeldOut
+from pincom.fit.pin import recall_precision
+from pincom.model.scorer import Scorer
+from pincom.model.scores import Scores
 from pincom.schemas.evaluation import Estimate, Unlabelled
-from pincom.scoring.scorer import Scorer
-from pincom.scoring.scores import Scores
 
 _THRESHOLDS = np.arange(51) / 50
 

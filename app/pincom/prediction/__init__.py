@@ -1,1 +1,1 @@
-"""From new rows to calls: one path for JSON, files and DataFrames."""
+"""Evaluation of a stored model: a workflow, at the path that the manual publishes."""

@@ -1,51 +1,36 @@
 """Judge a stored model on a table: measured where rows have labels, estimated where not."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from pincom.acceptance.reachable_precision import unreachable
 from pincom.arrays import Floats, Ints
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
+from pincom.datasets.fingerprints import Fingerprints, fingerprints, labelled_fingerprints
 from pincom.datasets.labelled import Dataset, label_matrix
 from pincom.datasets.labels import as_classes
-from pincom.datasets.matrix import Axis, Matrix, Source, Values
-from pincom.datasets.reading import open_matrix
+from pincom.datasets.matrix import Axis, Matrix, Source
+from pincom.datasets.query import open_query
 from pincom.errors import InputError
+from pincom.evaluation.model import describe_procedure
 from pincom.evaluation.predictions import (
-    basis_of,
     from_test_rows,
     from_training,
-    held_out_from_state,
 )
-from pincom.evaluation.procedure import describe_procedure
 from pincom.evaluation.summary import cohorts, summarise
 from pincom.evaluation.unlabelled import estimate_unlabelled
-from pincom.prediction.batch import stream_calls
-from pincom.prediction.cache import load_predictor
-from pincom.prediction.fingerprints import Fingerprints, fingerprints, training_fingerprints
-from pincom.prediction.ledger import Ledger
-from pincom.prediction.predictor import Predictor
-from pincom.prediction.query import request_for
-from pincom.progress import Progress
-from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions, Unlabelled
+from pincom.model.align import list_some
+from pincom.model.scorer import Scorer
+from pincom.model.scores import Scores
+from pincom.progress import Progress, silent
+from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions
 from pincom.schemas.method import CallOptions, MethodOptions
 from pincom.schemas.options import BatchOptions
-from pincom.scoring.align import list_some
-from pincom.scoring.reach import unreachable
-from pincom.scoring.scorer import Scorer
-from pincom.scoring.scores import Scores
+from pincom.workflows.predict import Prediction, Predictor
 
 _MOST_COHORTS = 100
-
-
-@dataclass(frozen=True)
-class _Scored:
-    scores: Scores
-    probabilities: Floats  # (members, classes, rows)
-    fingerprints: Fingerprints
-    warnings: list[str]
 
 
 def assess_model(
@@ -56,25 +41,27 @@ def assess_model(
 ) -> Evaluation:
     """The model's calls on a labelled table, without the rows that it was trained on."""
     _check_options(options)
-    predictor, card = load_predictor(artifact), artifact.card()
+    predictor, card = Predictor.load(artifact), artifact.card()
     scorer = predictor.scorer
+    source = open_query(predictor.finder, files, options)
     with files.reading(files.table):
-        source = open_matrix(files.table, request_for(predictor, options))
         matrix = source.read()
-    collapse = options.collapse or predictor.recipe.collapse
+    collapse = options.collapse or predictor.finder.recipe.collapse
     reading = options.model_copy(update={"collapse": collapse})
     dataset = label_matrix(source, matrix, files, reading, scorer)
     dataset = replace(dataset, labels=as_classes(dataset.labels, scorer.classes))
     labelled = _labelled_rows(dataset, scorer)
-    scored = _score(predictor, dataset, files, options, progress)
-    tested = labelled[~np.isin(scored.fingerprints[labelled], training_fingerprints(artifact))]
-    known = from_training(scorer, card, held_out_from_state(artifact.held_out()))
+    prediction = _prediction(predictor, dataset, files, options)
+    scores, probabilities, rows = _score(prediction, progress or silent)
+    tested = labelled[~np.isin(rows[labelled], labelled_fingerprints(artifact.dataset()))]
+    known = from_training(scorer, card, artifact.held_out())
     labels, notes = [dataset.labels[row] for row in tested], []
     if seen := len(labelled) - len(tested):
         notes.append(f"{seen:,} row(s) were left out, as the model was trained on the same values.")
     if labels:
-        scores, probabilities = scored.scores.take(tested), scored.probabilities[:, :, tested]
-        found = from_test_rows(scorer, known, scores, probabilities, labels)
+        found = from_test_rows(
+            scorer, known, scores.take(tested), probabilities[:, :, tested], labels
+        )
     else:
         found = replace(known, basis=f"{known.basis}, as the table's rows are NOT held out")
         notes.append("No labelled row is left, so the figures are those of cross-validation.")
@@ -83,8 +70,7 @@ def assess_model(
         names = [dataset.groups[row] for row in tested]
         evaluation.cohorts = cohorts(found, names, options.precision)
     if len(others := np.setdiff1d(np.arange(len(dataset.ids)), labelled)):
-        scores = scored.scores.take(others)
-        evaluation.unlabelled = estimate_unlabelled(scorer, known, known.basis, scores)
+        evaluation.unlabelled = estimate_unlabelled(scorer, known, known.basis, scores.take(others))
     if strangers := [label for label in labels if label not in scorer.classes]:
         notes.append(
             f"{len(strangers):,} row(s) have a label that the model lacks "
@@ -95,19 +81,8 @@ def assess_model(
         scorer, card, found.basis, manifest.options, manifest.libraries
     )
     out_of_reach = unreachable(scorer, CallOptions(precision=options.precision))
-    evaluation.notes = dataset.notes + scored.warnings + out_of_reach + notes
+    evaluation.notes = dataset.notes + prediction.warnings() + out_of_reach + notes
     return evaluation
-
-
-def estimate_table(artifact: Artifact, files: InputFiles, options: BatchOptions) -> Unlabelled:
-    """How many of the model's calls on a table should be right, at each cut-off."""
-    predictor, known = load_predictor(artifact), artifact.held_out()
-    blocks = stream_calls(Ledger(predictor, options), files, options)
-    scores = Scores.join([block.calls.scores for block in blocks])
-    held_out = held_out_from_state(known)
-    return estimate_unlabelled(
-        predictor.scorer, held_out, basis_of(held_out, artifact.card()), scores
-    )
 
 
 def _check_options(options: EvaluateOptions) -> None:
@@ -134,32 +109,24 @@ def _labelled_rows(dataset: Dataset, scorer: Scorer) -> Ints:
     return np.flatnonzero([bool(label) for label in dataset.labels])
 
 
-def _score(
-    predictor: Predictor,
-    dataset: Dataset,
-    files: InputFiles,
-    options: EvaluateOptions,
-    progress: Progress | None,
-) -> _Scored:
-    probabilities, rows = [], []
-
-    def score_blocks(scorer: Scorer, blocks: Iterable[Values]) -> Iterator[Scores]:
-        for values in blocks:
-            probabilities.append(scorer.opinions(values).outputs)
-            rows.append(fingerprints(values))
-            if progress is not None:
-                progress("Predicting", sum(map(len, rows)), len(dataset.ids))
-            yield scorer.score(values)
-
-    # Precision is measured here, so the ledger is asked for none and warns of no estimate.
-    batch = BatchOptions(
+def _prediction(
+    predictor: Predictor, dataset: Dataset, files: InputFiles, options: EvaluateOptions
+) -> Prediction:
+    # Precision is measured here, so none is asked for, and no estimate is warned of.
+    asked = BatchOptions(
         precision=1e-9, transpose=False, allow_other_scale=options.allow_other_scale
     )
-    ledger = Ledger(predictor, batch)
     source = Source.of(
         "table", Matrix(dataset.values, Axis(dataset.ids), Axis(dataset.features)), []
     )
-    blocks = stream_calls(ledger, replace(files, id_map=None), batch, score_blocks, source)
-    scores = Scores.join([block.calls.scores for block in blocks])
-    joined = np.concatenate(probabilities, axis=-1)
-    return _Scored(scores, joined, np.concatenate(rows), ledger.warnings())
+    return predictor.of_file(replace(files, id_map=None), asked, source)
+
+
+def _score(prediction: Prediction, progress: Progress) -> tuple[Scores, Floats, Fingerprints]:
+    """Every row's scores, its members' probabilities, and its fingerprint."""
+    scores, probabilities, rows = [], [], []
+    for table in prediction.tables(progress=progress):
+        scores.append(table.calls.scores)
+        probabilities.append(prediction.scorer.member_probabilities(table.block.values))
+        rows.append(fingerprints(table.block.values))
+    return Scores.join(scores), np.concatenate(probabilities, axis=-1), np.concatenate(rows)

@@ -1,11 +1,10 @@
 """One table, as aligned text, as CSV, or as cells for a page."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pincom.datasets.writers import spreadsheet_text
-from pincom.report.columns import aligned
 
 TEXT, COUNT, NUMBER, SIGNED, SMALL = "", ",.0f", ".3g", "+.2f", ".2g"
 PERCENT, POINTS = ".1%", "+.1%"
@@ -77,3 +76,19 @@ def shortened(text: str, width: int) -> str:
     """
     text, tail = printable(text), 2 * width // 5
     return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
+    """One line for each row. The columns numbered in `right` are aligned to the right.
+
+    >>> aligned([["name", "rows"], ["pbmc68k", "700"]], right=[1])
+    ['name     rows', 'pbmc68k   700']
+    """
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(widths[at]) if at in right else cell.ljust(widths[at])
+            for at, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    ]

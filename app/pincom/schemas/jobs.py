@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from pincom.schemas.checks import Comparison, DeliveredPrecision
 from pincom.schemas.inspection import Inspection
-from pincom.schemas.summary import BatchSummary
+from pincom.schemas.predictions import BatchSummary
 
 JobKind = Literal[
     "batch", "sweep", "training", "refit", "evaluation", "inspection", "comparison", "feedback"

@@ -1,13 +1,40 @@
-"""The body of a prediction request, and of its answer."""
+"""A prediction request, its answer and summary, and one batch at every precision."""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictFloat, Tag
 
 from pincom.schemas.options import PredictOptions
-from pincom.schemas.summary import BatchSummary
 
 BY_NAME, IN_ORDER = "by name", "in order"
+
+
+class ClassSummary(BaseModel):
+    """The rows of a batch that were predicted as one class."""
+
+    rows: int
+    accepted: int
+    estimated_correct: float
+    estimated_precision: float | None
+    precision_lower_bound: float | None = None
+
+
+class BatchSummary(BaseModel):
+    """Estimates for one batch, made without knowing its true classes."""
+
+    rows: int
+    accepted: int
+    estimated_correct: float
+    estimated_precision: float | None = Field(
+        description="If the rows belong to trained classes. Null when nothing was accepted."
+    )
+    estimated_recall: float | None
+    precision_lower_bound: float | None = Field(
+        None,
+        description="At least this, counting calls on rows like the unlabelled training rows as "
+        "wrong. Null when training had none.",
+    )
+    by_class: dict[str, ClassSummary] = Field(description="The classes that were predicted.")
 
 
 def _form_of(values: Any) -> str:
@@ -61,3 +88,40 @@ class PredictResponse(BaseModel):
     predictions: list[Prediction]
     summary: BatchSummary
     warnings: list[str]
+
+
+class Stop(BaseModel):
+    """What the batch would report, had it asked for this precision."""
+
+    precision: float
+    summary: BatchSummary
+    warnings: list[str]
+
+
+class Promise(BaseModel):
+    """One way to keep the precision: over all calls, or inside every class."""
+
+    precision_level: list[float] = Field(description="By row; accepted means at least as asked.")
+    stops: list[Stop] = Field(description="In steps of 0.01, ascending.")
+
+
+class MemberColumns(BaseModel):
+    title: str | None = Field(description="The member in words; null for a user's own.")
+    predicted_class: list[str | None]
+    pin: list[float | None]
+
+
+class Sweep(BaseModel):
+    """The table of calls column by column, with its estimates at each precision."""
+
+    id: list[str]
+    mapped_id: list[str] | None = Field(description="Null without an id map.")
+    predicted_class: list[str | None]
+    confidence: list[float | None]
+    max_pin: list[float | None]
+    pic: list[float | None]
+    reason: list[str] = Field(description="Why the row is withheld, at any precision where it is.")
+    members: dict[str, MemberColumns]
+    overall: Promise
+    per_class: Promise
+    warnings: list[str] = Field(description="Those that hold whatever the precision.")

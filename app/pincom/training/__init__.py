@@ -1,1 +1,1 @@
-"""From a labelled matrix to a version that is ready for the registry."""
+"""Evaluation by double cross-validation: a workflow, at the path that the manual publishes."""

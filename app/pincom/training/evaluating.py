@@ -1,34 +1,24 @@
 """Judge a way of training on a user's files: double cross-validation, and Cho's study."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from pincom.artifacts.content import VersionContent
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import read_gene_sets
-from pincom.datasets.labelled import Dataset, read_labelled
-from pincom.ensemble.classifier import PINComClassifier
+from pincom.datasets.labelled import read_labelled
 from pincom.evaluation.curves import with_curves
-from pincom.evaluation.double import double_cross_validate
+from pincom.evaluation.double import predict_outer_folds
 from pincom.evaluation.method_study import study_methods
 from pincom.evaluation.model import evaluate_model
 from pincom.evaluation.summary import cohorts
-from pincom.progress import Progress
+from pincom.fit.training_set import prepare
+from pincom.parallel import fitting_conditions
+from pincom.progress import Progress, silent
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.method_study import CompareOptions, MethodStudy
 from pincom.schemas.options import TrainOptions
-from pincom.scoring.state import to_state
-from pincom.training.run import fit_dataset
-
-
-@dataclass(frozen=True)
-class Evaluated:
-    """`content` is the model fitted on all rows, with the curves of the double cross-validation."""
-
-    evaluation: Evaluation
-    content: VersionContent
+from pincom.workflows.train import fit_dataset
 
 
 def evaluate_files(
@@ -38,42 +28,28 @@ def evaluate_files(
     checkpoints: Path | None = None,
 ) -> Evaluation:
     """Read a labelled matrix and double cross-validate on it."""
-    if progress is not None:
-        progress("Reading", 0, 0)
-    return evaluate_dataset(
-        read_labelled(files, options), options, progress, checkpoints
-    ).evaluation
+    return evaluate_with_model(files, options, progress or silent, checkpoints)[0]
 
 
-def evaluate_dataset(
-    dataset: Dataset,
-    options: EvaluateOptions,
-    progress: Progress | None = None,
-    checkpoints: Path | None = None,
-) -> Evaluated:
+def evaluate_with_model(
+    files: InputFiles, options: EvaluateOptions, progress: Progress, checkpoints: Path | None
+) -> tuple[Evaluation, VersionContent]:
+    """Also gives the model fitted on all rows, with the curves of the double cross-validation."""
+    progress("Reading", 0, 0)
+    dataset = read_labelled(files, options)
     training = TrainOptions(**options.model_dump(include=set(TrainOptions.model_fields)))
-    content = fit_dataset(dataset, training, progress).content
-    found = double_cross_validate(
-        PINComClassifier.from_options(training.method()),
-        dataset.values,
-        dataset.labels,
-        dataset.groups,
-        options,
-        feature_names=dataset.features,
-        progress=progress,
-        checkpoints=checkpoints,
-    )
-    scorer, card = content.scorer, content.card
-    recorded = options.model_dump(mode="json")
+    content, method = fit_dataset(dataset, training, progress), training.method()
+    with fitting_conditions():
+        data = prepare(dataset.values, dataset.labels, dataset.groups, dataset.features, method)
+    found = predict_outer_folds(data, dataset.groups, method, options, -1, progress, checkpoints)
+    scorer, card, recorded = content.scorer, content.card, options.model_dump(mode="json")
     evaluation = evaluate_model(
         scorer, card, found, dataset.values, recorded, precision=options.precision
     )
     if options.leave_cohort_out and dataset.groups is not None:
         evaluation.cohorts = cohorts(found, dataset.groups, options.precision)
     scorer, card = with_curves(scorer, card, found)
-    return Evaluated(
-        evaluation, replace(content, scorer=scorer, card=card, held_out=to_state(found))
-    )
+    return evaluation, replace(content, scorer=scorer, card=card, held_out=found)
 
 
 def compare_files(
@@ -91,7 +67,7 @@ def compare_files(
         sets = {title: [place[name] for name in names] for title, names in named.items()}
     study = study_methods(
         dataset.values,
-        np.array(dataset.labels, dtype=object),
+        dataset.labels,
         dataset.groups,
         options,
         hierarchy=sets,

@@ -9,7 +9,7 @@ from pincom.artifacts.store import made_before
 from pincom.database import clock
 from pincom.errors import UnavailableError
 from pincom.jobs import queue, uploads
-from pincom.jobs.bell import Bell
+from pincom.jobs.wakeup import Wakeup
 from pincom.logs import fields
 from pincom.registry import reservations
 from pincom.registry.catalog import Registry
@@ -22,21 +22,21 @@ _SWEEP_SECONDS = 600
 
 
 @contextmanager
-def running_jobs(settings: Settings) -> Iterator[Bell]:
+def running_jobs(settings: Settings) -> Iterator[Wakeup]:
     """Run jobs in the background. At the block's end they finish or go back to the queue.
 
-    Ringing the bell makes an idle slot look at the queue at once.
+    The wakeup makes an idle slot look at the queue at once.
     """
     shutdown = Shutdown()
-    with Registry.open(settings) as registry, closing(Bell()) as bell:
+    with Registry.open(settings) as registry, closing(Wakeup()) as wakeup:
         kinds = [False] * settings.job_slots + [True]
-        slots = [Slot(settings, registry, shutdown, bell, short_only) for short_only in kinds]
+        slots = [Slot(settings, registry, shutdown, wakeup, short_only) for short_only in kinds]
         with ThreadPoolExecutor(len(slots) + 1) as threads:
             try:
                 running = [threads.submit(slot.run) for slot in slots]
                 threads.submit(_sweep_often, settings, registry, shutdown)
                 logger.info("worker started", extra=fields(slots=settings.job_slots))
-                yield bell
+                yield wakeup
                 shutdown.request(settings.shutdown_seconds)
                 # A second Ctrl-C cuts the wait short.
                 with suppress(KeyboardInterrupt):

@@ -1,5 +1,6 @@
 """The child process that tasks run in, so that a crash or a cancellation ends only the task."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -9,7 +10,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from pincom.artifacts.store import storage_error
 from pincom.errors import PincomError
@@ -17,13 +20,23 @@ from pincom.jobs.queue import Job
 from pincom.logs import configure_logging, fields
 from pincom.progress import Progress
 from pincom.settings import Settings
-from pincom.worker.outcome import Done
-from pincom.worker.warming import preload
+from pincom.worker.task import Done
 
 logger = logging.getLogger(__name__)
 
 _SHORT_NICENESS, _NICENESS = 3, 10
 _PROGRESS_SECONDS = 0.2
+# Importing a kernel compiles it, or loads it from numba's cache.
+_KERNELS = (
+    "pincom.model.scorer",
+    "pincom.datasets.text.kernel",
+    "pincom.datasets.fingerprints",
+    "pincom.fit.learners.distance",
+    "pincom.fit.learners.forest",
+    "pincom.fit.learners.moments",
+)
+# Plots and HDF5 would add a third to every task process, and are left to the jobs that use them.
+_FOR_JOBS = (*_KERNELS, "pincom.fit.training")
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,7 @@ def _serve(pipe: Connection, settings: Settings, short_only: bool) -> None:
     os.nice(_SHORT_NICENESS if short_only else _NICENESS)
     configure_logging(settings.log_level)
     # Imported here, as the parent has no use for the scorer.
-    from pincom.worker.dispatch import run_task
+    from pincom.worker.tasks import run_task
 
     preload(until=pipe.poll)
     with suppress(EOFError, OSError):
@@ -135,3 +148,24 @@ def _explain(error: Exception, job: Job) -> PincomError:
         f"worker's log lines for job {job.id}.",
         "internal_error",
     )
+
+
+def compile_kernels(settings: Settings) -> None:
+    """Fill numba's cache, so that the processes that this one starts compile nothing.
+
+    Call it before numba is imported, which reads its settings once.
+    """
+    if not os.access(Path(__file__).parent, os.W_OK):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.home / "kernels"))
+    for name in (*_KERNELS, "pincom.api.outline"):
+        import_module(name)
+
+
+def preload(until: Callable[[], bool]) -> None:
+    """Import what jobs need, giving way as soon as `until` says that one has come."""
+    for name in _FOR_JOBS:
+        if until():
+            break
+        import_module(name)
+    # A collection would walk the libraries' objects, and free none.
+    gc.freeze()

@@ -10,13 +10,13 @@ from sqlalchemy import Connection
 
 from pincom.errors import ConflictError, PincomError, UnavailableError
 from pincom.jobs import queue
-from pincom.jobs.bell import Bell
 from pincom.jobs.queue import Job
+from pincom.jobs.wakeup import Wakeup
 from pincom.logs import fields
 from pincom.registry.catalog import Registry
 from pincom.settings import Settings
-from pincom.worker.outcome import Done, check_wanted, record
 from pincom.worker.process import Died, Ending, Step, TaskProcess
+from pincom.worker.task import Done, check_wanted, record
 
 logger = logging.getLogger(__name__)
 
@@ -49,13 +49,13 @@ class Slot:
         settings: Settings,
         registry: Registry,
         shutdown: Shutdown,
-        bell: Bell,
+        wakeup: Wakeup,
         short_only: bool,
     ) -> None:
         self._short_only = short_only
         self._settings = settings
         self._registry = registry
-        self._bell = bell
+        self._wakeup = wakeup
         self._database = registry.database
         self._store = registry.store
         self._shutdown = shutdown
@@ -64,7 +64,7 @@ class Slot:
     def run(self) -> None:
         try:
             while not self._shutdown.requested.is_set():
-                self._bell.wait(self._take_turn())
+                self._wakeup.wait(self._take_turn())
         finally:
             self._process.kill()
 

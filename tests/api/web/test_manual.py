@@ -2,15 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import get_args
 
 from playwright.sync_api import expect
 
 from pincom.api import web
-from pincom.learners.catalogue import MEMBERS
-from pincom.schemas.options import BatchOptions, TrainOptions
-from pincom.scoring.coverage import Guard
-from pincom.training.demo import held_out_cells
+from pincom.model.scores import Guard
+from pincom.workflows.demo import held_out_cells
 from tests.harness import manual
 from tests.harness.demo import with_demo
 
@@ -42,24 +39,3 @@ def test_the_page_has_words_for_every_reason(visitor):
     load = "import('./static/js/classify/reasons.js').then(m => Object.keys(m.REASONS))"
     guards = {guard.name.lower() for guard in Guard if guard != Guard.NONE}
     assert set(visitor.page.evaluate(load)) == {"below_precision", *guards}
-
-
-def test_the_page_has_words_for_every_member(visitor):
-    visitor.open()
-    load = "all => import('./static/js/classify/members.js').then(m => all.map(m.memberInWords))"
-    assert all(visitor.page.evaluate(load, [*MEMBERS, "knn_3", "lda@mrna"]))
-
-
-def test_every_field_and_choice_is_one_that_the_api_takes(visitor):
-    visitor.open()
-    load = "import('./static/js/fields.js').then(m => Object.values(m).flat())"
-    known = TrainOptions.model_fields | BatchOptions.model_fields
-    for field in visitor.page.evaluate(load):
-        if field.get("type") != "file":
-            kind = known[field["name"]].annotation
-            words = {
-                w for part in (kind, *get_args(kind)) for w in get_args(part) if type(w) is str
-            }
-            default = {known[field["name"]].default} if words else set()
-            offered = {value for value, _ in field.get("choices", []) if value}
-            assert not words or offered | (default - {None}) == words, field

@@ -15,7 +15,7 @@ from scipy.io import mmwrite
 from pincom.datasets import limits
 from pincom.datasets import matrix as matrices
 from pincom.datasets.files import InputFiles
-from pincom.datasets.formats import frames
+from pincom.datasets.formats import parquet
 from pincom.datasets.formats.h5ad import copy_with_columns
 from pincom.datasets.inspection import inspect_files
 from pincom.errors import UnavailableError
@@ -96,7 +96,7 @@ def test_parquet_that_is_too_large_to_hold_reads_the_same_by_blocks(tmp_path, mo
     frame = pd.DataFrame({"label": ["a", None] * 300, "A": np.arange(600) / 2}, range(1, 1200, 2))
     frame.rename_axis("id").to_parquet(tmp_path / "table")
     whole = read(tmp_path / "table")[1]
-    monkeypatch.setattr(frames, "_HELD_VALUES", 0)
+    monkeypatch.setattr(parquet, "_HELD_VALUES", 0)
     monkeypatch.setattr(matrices, "_BLOCK_ROWS", 100)
     source, matrix = read(tmp_path / "table")
     assert len(list(source.blocks())) > 1

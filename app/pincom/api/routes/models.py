@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 
 from pincom.api.service import Admin, AnyCaller, Name, Reference, Service, ServiceDep, Trainer
-from pincom.prediction.feedback import delivered, listed
 from pincom.registry import feedback
 from pincom.schemas.checks import BatchList, DeliveredList
 from pincom.schemas.models import History, ModelDetails, ModelList, ModelSummary
+from pincom.workflows.check import delivered, listed
 
 router = APIRouter(tags=["models"])
 

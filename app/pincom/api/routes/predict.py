@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from pincom.api.bodies import json_body, read_body
+from pincom.api.model_cache import LoadedModel
 from pincom.api.parsing import SAMPLES_PATH, parse_samples
 from pincom.api.service import Reference, Service, ServiceDep
-from pincom.prediction.cache import LoadedModel
-from pincom.prediction.predictor import Answer
-from pincom.schemas.predictions import PredictRequest, PredictResponse, Sample
+from pincom.datasets.layout import CallTable
+from pincom.schemas.predictions import BatchSummary, PredictRequest, PredictResponse, Sample
 
 PREDICT_PATH = "/v1/models/{name}/predict"
 
@@ -27,23 +27,21 @@ async def predict(request: Request, name: Reference) -> Response:
     parser = partial(parse_samples, text)
     samples, options = await service.parse(parser, model, text, len(text), SAMPLES_PATH)
 
-    def reply(calls: Answer) -> bytes:
-        # The predictor's records are JSON-ready; checking them again would double the cost.
+    def reply(table: CallTable, summary: BatchSummary, warnings: list[str]) -> bytes:
+        # The records are JSON-ready; checking them again would double the cost.
         return to_json(
             {
                 "model": model.version.name,
                 "version": model.version.number,
                 "precision": options.precision,
-                "predictions": calls.predictions,
-                "summary": calls.summary,
-                "warnings": [*model.warnings, *calls.warnings],
+                "predictions": table.records(),
+                "summary": summary,
+                "warnings": warnings,
             },
             inf_nan_mode="null",
         )
 
-    ask = partial(model.predictor.ask_samples, samples, options)
-    unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
-    content = await service.answer(model, len(samples.ids), ask, reply, unused)
+    content = await service.answer(model, samples, options, reply)
     return Response(content, media_type="application/json")
 
 

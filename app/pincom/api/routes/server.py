@@ -50,7 +50,7 @@ async def describe_server(service: ServiceDep, caller: AnyCaller) -> ServerInfo:
 def demo_cells() -> Response:
     """The cells that `pincom demo` holds out of training, ready to upload as a batch."""
     # Imported here, as it brings the file readers, which a server otherwise does without.
-    from pincom.training.demo import held_out_csv
+    from pincom.workflows.demo import held_out_csv
 
     disposition = {"Content-Disposition": 'attachment; filename="held_out_cells.csv"'}
     return CsvResponse(held_out_csv(), headers=disposition)

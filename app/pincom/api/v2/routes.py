@@ -3,19 +3,18 @@
 from functools import partial
 from typing import Annotated, Any
 
-import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic_core import to_json
 
 from pincom.api.bodies import json_body, read_body
+from pincom.api.model_cache import LoadedModel, example_calls
 from pincom.api.routes.server import VERSION
 from pincom.api.service import Name, Service, ServiceDep
-from pincom.api.v2.inputs import DATA_PATH, parse_inference
-from pincom.api.v2.outputs import to_tensors
+from pincom.api.v2.tensors import DATA_PATH, parse_inference, to_tensors
+from pincom.datasets.layout import CallTable
+from pincom.datasets.samples import Samples
 from pincom.errors import InputError
-from pincom.prediction.cache import LoadedModel
-from pincom.prediction.predictor import Answer, Question
 from pincom.schemas.inference import (
     InferenceRequest,
     InferenceResponse,
@@ -25,7 +24,7 @@ from pincom.schemas.inference import (
     ServerState,
     TensorMetadata,
 )
-from pincom.schemas.options import PredictOptions
+from pincom.schemas.predictions import BatchSummary
 
 router = APIRouter(tags=["Open Inference Protocol"])
 
@@ -72,8 +71,7 @@ async def model_metadata(model: Model, service: ServiceDep) -> ModelMetadata:
     """The tensors, and the order of features that the input must follow."""
     summary = await to_thread.run_sync(service.registry.summary, model.version.name)
     scorer = model.predictor.scorer
-    row, options = np.array([model.example], dtype=float), PredictOptions(allow_other_scale=True)
-    answer = await service.in_thread(model.predictor.ask_array(row, options).answer)
+    table = await service.in_thread(example_calls, model.predictor, model.example)
     return ModelMetadata(
         name=summary.name,
         versions=[str(version.version) for version in summary.versions],
@@ -81,7 +79,7 @@ async def model_metadata(model: Model, service: ServiceDep) -> ModelMetadata:
         inputs=[TensorMetadata(name=INPUT_NAME, datatype="FP64", shape=[-1, len(scorer.features)])],
         outputs=[
             TensorMetadata(name=tensor["name"], datatype=tensor["datatype"], shape=[-1])
-            for tensor in to_tensors(answer.calls.columns(), [])
+            for tensor in to_tensors(table.call_columns(), [])
         ],
         features=list(scorer.features),
         classes=list(scorer.classes),
@@ -106,12 +104,8 @@ async def infer(request: Request, model: Model) -> Response:
     parser = partial(parse_inference, content, json_length)
     body = await service.parse(parser, model, content, json_length, DATA_PATH)
 
-    def ask() -> Question:
-        return model.predictor.ask_array(body.values.astype(float, copy=False), body.options)
-
-    def write(calls: Answer) -> bytes:
-        outputs = to_tensors(calls.calls.columns(), body.outputs)
-        version, summary = model.version, calls.summary
+    def write(table: CallTable, summary: BatchSummary, warnings: list[str]) -> bytes:
+        outputs, version = to_tensors(table.call_columns(), body.outputs), model.version
         reply: dict[str, Any] = {
             "model_name": version.name,
             "model_version": str(version.number),
@@ -119,13 +113,13 @@ async def infer(request: Request, model: Model) -> Response:
             "parameters": {
                 "precision": body.options.precision,
                 **summary.model_dump(exclude={"by_class"}, exclude_none=True),
-                "warnings": "\n".join([*model.warnings, *calls.warnings]),
+                "warnings": "\n".join(warnings),
             },
             "outputs": outputs,
         }
         return to_json(reply, inf_nan_mode="null")
 
-    answer = await service.answer(model, len(body.values), ask, write)
+    answer = await service.answer(model, Samples.of_array(body.values), body.options, write)
     return Response(answer, media_type="application/json")
 
 

@@ -1,4 +1,4 @@
-"""AnnData, in memory or in an h5ad file, which is read from disk block by block."""
+"""AnnData in an h5ad file, which is read from disk block by block."""
 
 import re
 import shutil
@@ -15,7 +15,7 @@ import pandas as pd
 from pincom.arrays import dense
 from pincom.datasets import limits
 from pincom.datasets.files import library_reading, missing_h5_package
-from pincom.datasets.formats.frames import column_texts
+from pincom.datasets.formats.parquet import column_texts
 from pincom.datasets.matrix import (
     Axis,
     Matrix,
@@ -29,9 +29,9 @@ from pincom.datasets.matrix import (
 )
 from pincom.datasets.roles import Request, find_name
 from pincom.errors import InputError
+from pincom.model.align import list_some
 from pincom.outputs import DeferredErrors
 from pincom.schemas.method import MOST_CLASSES
-from pincom.scoring.align import list_some
 
 try:
     import anndata
@@ -51,8 +51,8 @@ _NUMBERED = {("dataframe", "0.3.0"): ("columns", "column"), ("dict", "0.2.0"): (
 _Layers = Mapping[str, tuple[Any, pd.DataFrame]]
 
 
-def read_anndata(data: Any, request: Request) -> Source:
-    """Open an AnnData object."""
+def _read_in_memory(data: Any, request: Request) -> Source:
+    """Open the AnnData object of a file too old to be read in parts."""
     layers = {name: (values, data.var) for name, values in {"X": data.X, **data.layers}.items()}
     if data.raw is not None:
         layers["raw"] = (data.raw.X, data.raw.var)
@@ -65,7 +65,7 @@ def read_h5ad(file: Any, request: Request) -> Source:
     """Read from an open h5ad file."""
     with _reading():
         if _is_old(file):
-            return read_anndata(anndata.read_h5ad(file.filename), request)
+            return _read_in_memory(anndata.read_h5ad(file.filename), request)
         var = _table(file["var"])
         stored = {"X": file.get("X")}
         if "layers" in file:

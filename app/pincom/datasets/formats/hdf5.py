@@ -12,7 +12,7 @@ from pincom.datasets.formats.tenx import genes_by_cells
 from pincom.datasets.matrix import Source, as_floats, check_finite, check_structure
 from pincom.datasets.roles import Request
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 try:
     import h5py

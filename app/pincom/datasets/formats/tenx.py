@@ -14,10 +14,10 @@ from pincom.datasets.cells import bad_number, parse_numbers
 from pincom.datasets.files import is_zip, zip_members
 from pincom.datasets.header import check_width
 from pincom.datasets.matrix import Axis, Matrix, Source, Values
-from pincom.datasets.text.ahead import parsed_ahead
 from pincom.datasets.text.lines import Chunk, Record, TextFile
+from pincom.datasets.text.prefetch import prefetched
 from pincom.errors import InputError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 MATRIX_NAME = re.compile(r"(.*?)(matrix)?\.mtx(\.gz)?", re.IGNORECASE)
 _BANNER = re.compile(
@@ -97,7 +97,7 @@ def _read_values(file: TextFile, features: int, barcodes: int) -> Values:
     chunks = replace(file, most_lines=first_line + limits.MAX_HELD_VALUES).chunks(first_line)
     places, values = np.empty((2, declared), dtype=np.int32), np.empty(declared)
     held = 0
-    for chunk, parsed in parsed_ahead(chunks, " ", ".", np.zeros(len(_FIELDS), dtype=bool)):
+    for chunk, parsed in prefetched(chunks, " ", ".", np.zeros(len(_FIELDS), dtype=bool)):
         entries = parsed[0] if parsed else _read_entries(chunk)
         above, held = held, held + len(entries)
         if held > declared:

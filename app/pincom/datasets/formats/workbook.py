@@ -22,7 +22,7 @@ from pincom.datasets.matrix import Matrix, Source, block_height
 from pincom.datasets.roles import Request, find_name
 from pincom.datasets.text.lines import Record
 from pincom.errors import InputError, LimitError
-from pincom.scoring.align import list_some
+from pincom.model.align import list_some
 
 # Starting with a literal, and looking behind only then, lets the search skip ahead.
 _FAR_COLUMN = re.compile(rb"""r=(?<=\sr=)["']([A-Z]{2,6})\d""")

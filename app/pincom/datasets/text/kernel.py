@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pincom.arrays import Bools, Floats
 from pincom.datasets.text.lines import count_lines
-from pincom.scoring.jit import Flags, WritableMatrix, kernel, step
+from pincom.model.jit import Flags, WritableMatrix, kernel, step
 
 _Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 _WritableBytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C")]

@@ -7,8 +7,8 @@ import numpy as np
 
 from pincom.datasets.grid import Grid
 from pincom.datasets.matrix import Matrix, Source
-from pincom.datasets.text.ahead import parsed_ahead
 from pincom.datasets.text.lines import Chunk, TextFile, records
+from pincom.datasets.text.prefetch import prefetched
 from pincom.errors import InputError
 
 
@@ -33,9 +33,7 @@ class TextTable:
         is_text = np.zeros(len(self.grid.roles.names), dtype=bool)
         is_text[self.grid.text_positions] = True
         rows = 0
-        for chunk, parsed in parsed_ahead(
-            self._chunks(), self.separator, self.grid.decimal, is_text
-        ):
+        for chunk, parsed in prefetched(self._chunks(), self.separator, self.grid.decimal, is_text):
             if parsed is None or not self.grid.ordinary(parsed[1]):
                 parsed = self.grid.parse(records(chunk.lines(), self.separator))
             values, texts = parsed

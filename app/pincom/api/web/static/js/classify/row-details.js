@@ -4,7 +4,6 @@ import { button, h, openDialog } from "../dom.js";
 import { percent, score } from "../format.js";
 import { bar, classLabel, table, tile } from "../widgets/figures.js";
 import { notice } from "../widgets/notice.js";
-import { memberInWords } from "./members.js";
 import { REASONS } from "./reasons.js";
 
 export function openRow(sweep, row, state, colourOf) {
@@ -24,8 +23,8 @@ export function openRow(sweep, row, state, colourOf) {
 }
 
 function evidence(sweep, row, colourOf) {
-  const members = Object.entries(sweep.members).map(([name, { predicted_class, pin }]) => [
-    memberInWords(name) ? [memberInWords(name), h("small", name)] : name,
+  const members = Object.entries(sweep.members).map(([name, { title, predicted_class, pin }]) => [
+    title ? [title, h("small", name)] : name,
     classLabel(predicted_class[row], colourOf),
     bar(pin[row] ?? 0, colourOf(predicted_class[row])),
     h(pin[row] === sweep.max_pin[row] ? "b" : "span", score(pin[row])),

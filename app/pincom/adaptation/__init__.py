@@ -1,0 +1,1 @@
+"""What looks at a batch as a whole, and not at one row."""

@@ -1,0 +1,110 @@
+"""Find a model's features among the names that new data comes with."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+from pincom.datasets.joins import MAPPED_ID
+from pincom.datasets.matrix import Axis
+from pincom.datasets.roles import Request, names_ids, symbol_columns
+from pincom.model.align import (
+    Alignment,
+    NameMatch,
+    align,
+    enough_features,
+    list_some,
+    match_names,
+    too_few_features,
+)
+from pincom.model.scorer import Scorer
+from pincom.schemas.options import Collapse, FeatureRecipe, ReadOptions
+
+_CACHED_NAME_LISTS = 8
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best match of one side of a matrix, and the names that gave it."""
+
+    names: Sequence[str]
+    match: NameMatch
+    via: str | None
+
+
+class FeatureFinder:
+    """Matches names to one model's features, as its training did. Thread-safe."""
+
+    def __init__(self, scorer: Scorer, recipe: FeatureRecipe) -> None:
+        self.scorer = scorer
+        self.recipe = recipe
+        # A client sends the same names in every request.
+        self.for_names = lru_cache(_CACHED_NAME_LISTS)(self._for_names)
+
+    @cached_property
+    def folded_names(self) -> frozenset[str]:
+        return frozenset(map(str.casefold, [*self.scorer.features, *self.recipe.probes]))
+
+    def request(self, options: ReadOptions) -> Request:
+        """What a reader should know when its file is meant for this model."""
+        return Request.of(
+            options,
+            features=self.folded_names,
+            unscaled=self.scorer.profile.lowest >= 0,
+            preferred_layer=self.recipe.layer,
+        )
+
+    def find(self, axis: Axis) -> Found:
+        """Match the ids, or an annotation such as the gene symbols if that finds more."""
+        features = self.scorer.features
+        best: Found | None = None
+        for via, names in self._candidates(axis):
+            found = Found(names, match_names(names, features), via)
+            if best is None or found.match.found > best.match.found:
+                best = found
+            if best.match.found == len(features):
+                break
+        assert best is not None
+        return best
+
+    def suffices(self, found: Found) -> bool:
+        """Whether enough of the features were found to score anything."""
+        covered = Alignment.of(found.match.places, len(self.scorer.features)).covered()
+        return enough_features(covered, self.scorer.blocks)
+
+    def alignment(self, found: Found, collapse: Collapse | None) -> Alignment:
+        """Where each column goes. Duplicates merge as asked, or else as they did in training."""
+        alignment = self._aligned(found, collapse or self.recipe.collapse)
+        if not self.suffices(found):
+            raise too_few_features(alignment.covered(), found.names, self.scorer.features)
+        return alignment
+
+    def _for_names(self, names: tuple[str, ...]) -> Alignment:
+        # One sample has no means to compare, and may hold any share of the features.
+        collapse = None if self.recipe.collapse == "max-mean" else self.recipe.collapse
+        return self._aligned(self.find(Axis(list(names))), collapse)
+
+    def _aligned(self, found: Found, collapse: Collapse | None) -> Alignment:
+        alignment = align(found.match, found.names, self.scorer.features, collapse)
+        notes = list(alignment.notes)
+        if found.via not in (None, MAPPED_ID):
+            notes.append(f"The features were matched by the file's {found.via!r}.")
+        if extra := [
+            name
+            for name, at in zip(found.names, found.match.places, strict=True)
+            if at < 0 and name
+        ]:
+            notes.append(
+                f"{len(extra):,} feature(s) that the model does not use were ignored: "
+                f"{list_some(extra, 3)}."
+            )
+        return replace(alignment, notes=tuple(notes))
+
+    def _candidates(self, axis: Axis) -> Iterator[tuple[str | None, Sequence[str]]]:
+        if MAPPED_ID in axis.annotations:
+            yield MAPPED_ID, axis.annotations[MAPPED_ID]
+        if probes := self.recipe.probes:
+            yield None, [probes.get(name, name) for name in axis.ids]
+        yield None, axis.ids
+        others = [name for name in axis.annotations if names_ids(name.removesuffix("s"))]
+        for name in dict.fromkeys(symbol_columns(axis.annotations) + others):
+            yield name, axis.annotations[name]

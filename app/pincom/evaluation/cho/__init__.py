@@ -1,0 +1,1 @@
+"""Cho's protocol, and the experiments on his open questions."""

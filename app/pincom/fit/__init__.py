@@ -1,0 +1,1 @@
+"""All that learns from labels: folds, members, confidence and curves."""

@@ -1,0 +1,1 @@
+"""A fitted model as plain arrays, and its scores for rows, without scikit-learn."""

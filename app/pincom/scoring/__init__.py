@@ -1,1 +1,0 @@
-"""From a matrix of values to calls, on plain arrays and without scikit-learn."""
