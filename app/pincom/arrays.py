@@ -46,3 +46,18 @@ def chunks(places: Ints, width: int) -> Iterator[Ints]:
 def evenly[Element: np.generic](rows: NDArray[Element], most: int) -> NDArray[Element]:
     """At most `most` rows, evenly spaced."""
     return rows[:: max(1, -(-len(rows) // most))]
+
+
+def connected(one: Ints, other: Ints, count: int) -> Ints:
+    """The connected component of each of `count` nodes, where `one[i]` is linked to `other[i]`."""
+    # Most commands never need SciPy, which is slow to load.
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], dtype=np.int64)
+
+
+def join_groups(one: Ints, other: Ints) -> Ints:
+    """The finest grouping that keeps the groups of both together."""
+    shifted = other + one.max() + 1
+    return connected(one, shifted, shifted.max() + 1)[one]

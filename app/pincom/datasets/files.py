@@ -20,7 +20,7 @@ NOT_TEXT = (
     'encoding UTF-8 (in Excel, as "CSV UTF-8" or .xlsx), and unpack a tar archive.'
 )
 
-_SIP_BYTES = 2**15
+_SHORT_READ_BYTES = 2**15
 _GZIP_MAGIC = b"\x1f\x8b"
 _DECOMPRESSION_ERRORS: Any = (
     EOFError,
@@ -98,14 +98,14 @@ def missing_h5_package() -> UnavailableError:
     )
 
 
-class _Sips(io.RawIOBase):
+class _ShortReads(io.RawIOBase):
     """Keeps the decompressor from reading far ahead, so that the position tells the progress."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(min(len(buffer), _SIP_BYTES))
+        data = self._stream.read(min(len(buffer), _SHORT_READ_BYTES))
         buffer[: len(data)] = data
         return len(data)
 
@@ -118,7 +118,7 @@ class ByteStream:
         compressed = stream.read(2) == _GZIP_MAGIC
         stream.seek(0)
         self._stored = stream
-        self._plain = igzip.open(_Sips(stream)) if compressed else stream  # type: ignore[no-untyped-call]
+        self._plain = igzip.open(_ShortReads(stream)) if compressed else stream  # type: ignore[no-untyped-call]
         self._size = size
         self._limit = limit
         self._delivered = 0

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pincom.arrays import Ints
+from pincom.arrays import Ints, join_groups
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.labels import Annotations, tidy
 from pincom.datasets.metadata import grouping_kind
@@ -36,11 +36,12 @@ def choose_groups(
         return groups
     genes = list(annotations.get(MAPPED_ID, []))
     probes = {MAPPED_ID: genes} if repeated(list(filter(None, genes))) else {}
-    ties = {name: tidy(cells) for name, cells in annotations.items() if grouping_kind(name)}
-    if ties and options.no_groups:
-        notes.append(f"As asked, rows are not grouped by {list_some(ties)}.")
-    elif ties and training and any(labels) and (found := _by_ties(probes | ties, labels, notes)):
-        return found
+    columns = {name: tidy(cells) for name, cells in annotations.items() if grouping_kind(name)}
+    if columns and options.no_groups:
+        notes.append(f"As asked, rows are not grouped by {list_some(columns)}.")
+    can_combine = columns and training and any(labels) and not options.no_groups
+    if can_combine and (combined := _combined_groups(probes | columns, labels, notes)):
+        return combined
     if probes:
         notes.append("Probes of one gene form a group, and are kept together (see --collapse).")
     return probes.get(MAPPED_ID)
@@ -67,8 +68,8 @@ def _named_column(
     return name
 
 
-def _by_ties(
-    ties: Mapping[str, list[str]], labels: Sequence[str], notes: list[str]
+def _combined_groups(
+    columns: Mapping[str, list[str]], labels: Sequence[str], notes: list[str]
 ) -> list[str] | None:
     """Join columns while that leaves a usable cross-validation, or as long as honesty needs it.
 
@@ -77,16 +78,15 @@ def _by_ties(
     """
     known = np.flatnonzero(list(map(bool, labels)))
     y = _codes(labels)[known]
-    every = {name: _codes(cells) for name, cells in ties.items()}
-    codes = {name: one[known] for name, one in every.items()}
-    tying = [name for name in ties if _ties_rows(name, [ties[name][at] for at in known], y)]
-    people = [name for name in tying if name == MAPPED_ID or grouping_kind(name) == "person"]
-    needed = people + [name for name in tying if _agreement(codes[name], y) > _CONFOUNDED]
-    tying.sort(key=lambda name: (name not in people, name not in needed, -_count(codes[name])))
+    codes = {name: _codes(cells)[known] for name, cells in columns.items()}
+    useful = [name for name in columns if _is_useful(name, [columns[name][at] for at in known], y)]
+    people = [name for name in useful if name == MAPPED_ID or grouping_kind(name) == "person"]
+    needed = people + [name for name in useful if _agreement(codes[name], y) > _CONFOUNDED]
+    useful.sort(key=lambda name: (name not in people, name not in needed, -_count(codes[name])))
     used: list[str] = []
     groups: Ints = np.arange(len(y))
-    for name in tying:
-        joined = _join(groups, codes[name])
+    for name in useful:
+        joined = join_groups(groups, codes[name])
         testable = _count(joined * len(labels) + y) > _count(y)
         if name in needed and not testable and _count(y) > 1:
             raise _untestable(name, used, _count(codes[name] * len(labels) + y) == _count(y))
@@ -95,7 +95,7 @@ def _by_ties(
         if name in needed or enough or _count(joined) == _count(groups):
             used.append(name)
             groups = joined
-    if passed := [name for name in tying if name not in used]:
+    if passed := [name for name in useful if name not in used]:
         notes.append(
             f"Rows are not grouped by {list_some(passed)}, which would leave too few groups, so "
             "the precision was not measured on new ones of those (see --group-column)."
@@ -108,14 +108,15 @@ def _by_ties(
     )
     # Groups bear the names of the coarsest column. Unlabelled rows must not link them.
     coarsest = min(used, key=lambda name: _count(codes[name]))
-    names = list(ties[coarsest])
+    names = list(columns[coarsest])
     if _count(codes[coarsest]) > _count(groups):
         for at, group in zip(known.tolist(), groups.tolist(), strict=True):
             names[at] = f"group {group + 1}"
     return names
 
 
-def _ties_rows(name: str, cells: Sequence[str], y: Ints) -> bool:
+def _is_useful(name: str, cells: Sequence[str], y: Ints) -> bool:
+    """Whether a column puts some rows together, and keeps others apart."""
     codes = _codes(cells)
     count = _count(codes)
     # Replicates 1 to 3 of every sample are counted, not related: folds would split each sample.
@@ -161,14 +162,3 @@ def _agreement(groups: Ints, y: Ints) -> float:
     chance = pairs(y) / max(len(y) * (len(y) - 1), 1)
     within = pairs(groups * (y.max() + 1) + y) / max(pairs(groups), 1)
     return (within - chance) / (1 - chance) if chance < 1 else 0.0
-
-
-def _join(one: Ints, other: Ints) -> Ints:
-    """The finest grouping that keeps the groups of both together."""
-    from scipy.sparse import coo_array, csgraph
-
-    shifted = other + one.max() + 1
-    size = shifted.max() + 1
-    links = coo_array((np.ones(len(one)), (one, shifted)), shape=(size, size))
-    joined: Ints = csgraph.connected_components(links, directed=False)[1][one].astype(np.int64)
-    return joined

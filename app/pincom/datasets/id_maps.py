@@ -40,8 +40,8 @@ def translate(sides: Sides, files: InputFiles, options: ReadOptions) -> Translat
     """What the id map, or the matrix's own column, makes of the ids; None if neither is given."""
     if files.id_map is not None:
         with files.reading(files.id_map):
-            known = {name for axis in sides.values() for name in axis.ids}
-            side, targets = _look_up(sides, read_sheet(files.id_map, known), options.id_map_column)
+            sheet = read_sheet(files.id_map, sides.values())
+            side, targets = _look_up(sides, sheet, options.id_map_column)
     elif options.id_map_column is not None:
         with files.reading(files.table):
             side, targets = _own_column(sides, options.id_map_column)
@@ -67,14 +67,11 @@ def one_gene(cell: str) -> str:
 
 
 def _look_up(sides: Sides, sheet: Sheet, column: str | None) -> tuple[Side, list[str]]:
-    if column is not None and find_name(sheet.columns, column) is None:
+    named = find_name(sheet.columns, column or "")
+    if column is not None and named is None:
         raise _no_target(list(sheet.columns), f"There is no column {column!r}")
-    keys = {
-        n: cells
-        for n, cells in sheet.columns.items()
-        if n != find_name(sheet.columns, column or "")
-    }
-    join = join_sheet(sides, Sheet(sheet.format, keys or sheet.columns), None, "The ids match")
+    keys = {name: cells for name, cells in sheet.columns.items() if name != named}
+    join = join_sheet(sides, Sheet(keys or sheet.columns))
     others = [name for name in sheet.columns if name != join.key]
     likely = others if len(others) == 1 else symbol_columns(others)
     target = find_name(others, column) if column else next(iter(likely), None)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from pincom.arrays import Floats, dense
-from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets
 from pincom.datasets.joins import allowed_sides
-from pincom.datasets.label_files import LabelFile, attach, read_label_file
+from pincom.datasets.label_files import LabelFile, attach, is_cls, read_label_file
 from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
 from pincom.datasets.matrix import Matrix, Side, Source, stored_values
@@ -32,9 +31,8 @@ def inspect_files(files: InputFiles, options: LabelOptions) -> Inspection:
     `label_problem`, so that the caller can offer the candidates.
     """
     with files.reading(files.table):
-        name = files.name_of(files.table)
-        if is_cls(files.table) or holds_gene_sets(files.table, name):
-            return _describe_labels(read_label_file(files.table, name, {}, options.aspect))
+        if is_cls(files.table) or holds_gene_sets(files.table, files.name_of(files.table)):
+            return _describe_labels(read_label_file(files, files.table, {}, options.aspect))
     source = open_table(files, options)
     inspection = _inspect(source, files, options)
     if inspection.labelling is not None and len(source.layers) > 1:
@@ -105,7 +103,7 @@ def _describe_label_file(
     assert files.labels is not None
     sides = allowed_sides(matrix.rows, matrix.columns, options.transpose)
     with files.reading(files.labels):
-        content = read_label_file(files.labels, files.name_of(files.labels), sides, options.aspect)
+        content = read_label_file(files, files.labels, sides, options.aspect)
         if isinstance(content, GeneSets):
             return {"gene_sets": _describe_sets(content)}
         if isinstance(content, Sheet) and files.id_map is None and not options.id_map_column:

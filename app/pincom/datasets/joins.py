@@ -93,7 +93,7 @@ def _joins(
     return [join for join in every if join.match.found]
 
 
-def join_sheet(sides: Sides, sheet: Sheet, id_column: str | None, what: str) -> Join:
+def join_sheet(sides: Sides, sheet: Sheet, id_column: str | None = None) -> Join:
     """Join on the named column, else on the most id-like kind of column that matches at all.
 
     Labels can match names by chance, and ages and row numbers can match Entrez ids.
@@ -113,7 +113,7 @@ def join_sheet(sides: Sides, sheet: Sheet, id_column: str | None, what: str) -> 
         )
 
     for _, tier in groupby(sorted(sheet.columns, key=rank), key=rank):
-        if join := find_join(sides, {name: sheet.columns[name] for name in tier}, what):
+        if join := find_join(sides, {name: sheet.columns[name] for name in tier}, "The ids match"):
             return join
     raise no_ids_in_common(sides, sheet.columns[min(sheet.columns, key=rank)])
 

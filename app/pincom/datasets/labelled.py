@@ -69,7 +69,7 @@ def open_table(files: InputFiles, options: LabelOptions, unscaled: bool = False)
         if error.code != "no_such_column" or files.labels is None or options.id_column is None:
             raise
         with files.reading(files.labels):
-            sheet = read_label_file(files.labels, files.name_of(files.labels), {}, None)
+            sheet = read_label_file(files, files.labels, {}, None)
         if not (isinstance(sheet, Sheet) and find_name(sheet.columns, options.id_column)):
             raise
     return open_table(files, options.model_copy(update={"id_column": None}), unscaled)
@@ -102,10 +102,10 @@ def label_matrix(
         if model is None:  # a model takes the features that it knows, whatever they are
             matrix, metadata = _set_metadata_aside(matrix, options.keep_columns, notes)
         features_mapped = translation is not None and translation.side != side
-        matrix, recipe = _settle_features(matrix, features_mapped, options.collapse, notes)
+        matrix, recipe = _collapse_features(matrix, features_mapped, options.collapse, notes)
         rows_mapped = translation is not None and not features_mapped
         if options.collapse and (rows_mapped or recipe.collapse is None):
-            matrix = _settle_rows(matrix, label_column, options.collapse, notes)
+            matrix = _collapse_rows(matrix, label_column, options.collapse, notes)
         check_ids(matrix.rows.ids)
         others = dict(matrix.rows.annotations)
         labels = others.pop(label_column)
@@ -150,10 +150,8 @@ def _find_labels(
             side = one_side(list(found), f"{wanted!r} describes")
         return matrix, side, found[side]
     with files.reading(files.labels):
-        name = files.name_of(files.labels)
-        attached = attach(
-            read_label_file(files.labels, name, sides, options.aspect), sides, options
-        )
+        content = read_label_file(files, files.labels, sides, options.aspect)
+        attached = attach(content, sides, options)
         label_column, choice = choose_label_column(attached.annotations, options.label_column)
     notes += attached.notes + choice
     axis = matrix.side(attached.side).annotated(attached.annotations)
@@ -183,7 +181,7 @@ def _set_metadata_aside(
     return as_annotations(matrix, found, set(found) - set(aside)), aside
 
 
-def _settle_features(
+def _collapse_features(
     matrix: Matrix, mapped: bool, how: Collapse | None, notes: list[str]
 ) -> tuple[Matrix, FeatureRecipe]:
     names = matrix.columns.annotations[MAPPED_ID] if mapped else matrix.columns.ids
@@ -202,7 +200,7 @@ def _settle_features(
     return merged, FeatureRecipe(collapse=how if twice else None, probes=probes if mapped else {})
 
 
-def _settle_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[str]) -> Matrix:
+def _collapse_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[str]) -> Matrix:
     names = matrix.rows.annotations.get(MAPPED_ID, matrix.rows.ids)
     if names is matrix.rows.ids and not repeated(names):
         return matrix
@@ -210,9 +208,9 @@ def _settle_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[s
     before, after = matrix.rows.annotations[label_column], merged.rows.annotations[label_column]
     written = set(before)
     pairs = zip(merged.rows.ids, after, strict=True)
-    if torn := [name for name, label in pairs if DISAGREEMENT in label and label not in written]:
+    if mixed := [name for name, label in pairs if DISAGREEMENT in label and label not in written]:
         raise InputError(
-            f"The rows to be merged into {list_some(torn)} have different labels. Give them one "
+            f"The rows to be merged into {list_some(mixed)} have different labels. Give them one "
             "label, or leave out --collapse.",
             "ambiguous_labels",
         )

@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from pincom.datasets.cells import is_number
-from pincom.datasets.cls import is_cls
 from pincom.datasets.files import InputFiles
-from pincom.datasets.label_files import attach
+from pincom.datasets.label_files import attach, is_cls
 from pincom.datasets.matrix import Axis
 from pincom.datasets.metadata import grouping_kind
 from pincom.datasets.roles import find_name
@@ -117,14 +116,14 @@ def class_names(
             f"{sum(map(sizes.__getitem__, absent)):,} row(s) labelled {list_some(absent, 10)} "
             "count as unlabelled. If that is a class, name it in --keep-labels."
         )
-    usual = {_essence(name): name for name in classes}
+    usual = {_normalised(name): name for name in classes}
     for name in free:
-        if name not in meant and (twin := usual.setdefault(_essence(name), name)) != name:
-            meant[name] = twin
-    if twins := [f"{n!r} ({sizes[n]:,}) as {twin!r}" for n, twin in meant.items() if twin]:
+        if name not in meant and (same := usual.setdefault(_normalised(name), name)) != name:
+            meant[name] = same
+    if merged := [f"{n!r} ({sizes[n]:,}) as {same!r}" for n, same in meant.items() if same]:
         notes.append(
             "Labels that differ only in case, spaces or punctuation were read as one class: "
-            f"{', '.join(twins[:10])}. To keep one apart, name it in --keep-labels."
+            f"{', '.join(merged[:10])}. To keep one apart, name it in --keep-labels."
         )
     return [meant.get(visible[cell], visible[cell]) for cell in cells], notes
 
@@ -151,7 +150,7 @@ def _placeholders(names: Sequence[str], every: Collection[str], has_model: bool)
     ]
 
 
-def _essence(name: str) -> str:
+def _normalised(name: str) -> str:
     # Case is the whole difference between the genotypes AA, Aa and aa.
     if is_number(name) or re.fullmatch(r"(?:([a-z])\1)+", name.casefold()):
         return name.removesuffix(".0")
@@ -168,8 +167,8 @@ def as_classes(labels: Sequence[str], classes: Collection[str]) -> list[str]:
     """
     alike = defaultdict(list)
     for name in classes:
-        alike[_essence(name)].append(name)
-    fits = {label: alike[_essence(label)] for label in set(labels) if label}
+        alike[_normalised(name)].append(name)
+    fits = {label: alike[_normalised(label)] for label in set(labels) if label}
     return [fits[label][0] if len(fits.get(label, ())) == 1 else label for label in labels]
 
 
@@ -188,7 +187,7 @@ def read_label_table(
                 "and a column of classes.",
                 "no_labels",
             )
-        sheet = read_sheet(files.table, set(ids))
+        sheet = read_sheet(files.table, [rows])
         annotations = attach(sheet, {"rows": rows}, LabelOptions()).annotations
         cells = annotations[choose_label_column(annotations, label_column)[0]]
     labels = class_names(cells, classes=classes)[0]

@@ -17,7 +17,6 @@ _EXPANSION_FREE_BYTES = 16 * 2**20
 
 
 def check_limit(amount: int, limit: int, what: str) -> None:
-    """Refuse an amount above its limit."""
     if amount > limit:
         raise LimitError(
             f"The file has more than the limit of {limit:,} {what}. Split it into smaller files."
@@ -25,7 +24,6 @@ def check_limit(amount: int, limit: int, what: str) -> None:
 
 
 def check_shape(rows: int, columns: int) -> None:
-    """Refuse a matrix that is too tall or too wide."""
     check_limit(rows, MAX_ROWS, "rows")
     check_limit(columns, MAX_COLUMNS, "columns")
 

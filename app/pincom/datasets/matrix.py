@@ -31,16 +31,19 @@ class Axis:
         return len(self.ids)
 
     def take(self, positions: Sequence[int] | Ints) -> Axis:
-        """The entries at some positions."""
         return Axis(
             [self.ids[at] for at in positions],
             {name: [cells[at] for at in positions] for name, cells in self.annotations.items()},
         )
 
     def between(self, start: int, stop: int) -> Axis:
-        """The entries from `start` up to `stop`."""
         annotations = {name: cells[start:stop] for name, cells in self.annotations.items()}
         return Axis(self.ids[start:stop], annotations)
+
+    def extend(self, more: Axis) -> None:
+        self.ids.extend(more.ids)
+        for name, cells in more.annotations.items():
+            self.annotations.setdefault(name, []).extend(cells)
 
     def annotated(self, annotations: dict[str, list[str]]) -> Axis:
         """With more annotations, which replace those of the same name in any letter case."""
@@ -59,11 +62,9 @@ class Matrix:
     share_read: float = 1.0
 
     def transposed(self) -> Matrix:
-        """With rows and columns exchanged."""
         return Matrix(by_rows(self.values.T), self.columns, self.rows)
 
     def side(self, side: Side) -> Axis:
-        """The rows or the columns."""
         return self.rows if side == "rows" else self.columns
 
     def with_side(self, side: Side, axis: Axis) -> Self:
@@ -114,9 +115,7 @@ class Source:
         rows = Axis([])
         for block in self.blocks():
             stack.add(block)
-            rows.ids.extend(block.rows.ids)
-            for name, cells in block.rows.annotations.items():
-                rows.annotations.setdefault(name, []).extend(cells)
+            rows.extend(block.rows)
         return Matrix(stack.values(), rows, self.columns)
 
 

@@ -161,7 +161,8 @@ def _rin_is_gene(matrix: Matrix, rin: Sequence[int], genes: Sequence[int]) -> bo
         return bool(in_range), np.allclose(tenths, tenths.round()), bool(_whole(values))
 
     column = _sample(matrix, rin)
-    return ((column < 1) | (column > 10)).any() or scale(column) == scale(_sample(matrix, genes))
+    out_of_range = bool(((column < 1) | (column > 10)).any())
+    return out_of_range or scale(column) == scale(_sample(matrix, genes))
 
 
 def _are_genes(names: Sequence[str]) -> bool:

@@ -7,9 +7,12 @@ from typing import Literal
 
 from pincom.datasets import limits
 from pincom.datasets.files import NOT_TEXT, is_zip, leading_bytes, zip_members
-from pincom.datasets.formats.delimited import read_delimited
-from pincom.datasets.formats.gct import read_gct
-from pincom.datasets.formats.geo import read_series_matrix, read_soft
+from pincom.datasets.formats.delimited import (
+    read_delimited,
+    read_gct,
+    read_series_matrix,
+    read_soft,
+)
 from pincom.datasets.formats.tenx import MATRIX_NAME, read_tenx
 from pincom.datasets.matrix import Source
 from pincom.datasets.roles import Request
@@ -34,7 +37,6 @@ _FIRST_LINES: dict[str, Format] = {
 
 
 def identify(path: Path) -> Format:
-    """The format of a file or folder."""
     start = leading_bytes(path)
     if path.is_dir():
         return "10x"

@@ -95,7 +95,6 @@ class Request:
         unscaled: bool = False,
         preferred_layer: str | None = None,
     ) -> Self:
-        """The request that some options make."""
         named = [*({"label", "group"} - features), options.id_map_column, *options.ignore_columns]
         if isinstance(options, LabelOptions):
             named += [options.label_column, options.group_column]
@@ -174,7 +173,6 @@ def _declared_text(names: Sequence[str], request: Request) -> set[int]:
 
 
 def check_distinct_columns(names: Sequence[str]) -> None:
-    """Refuse columns that share a name."""
     if twice := repeated(names):
         raise InputError(
             f"The column {list_some(twice)} occurs more than once. Keep one.", "duplicate_columns"

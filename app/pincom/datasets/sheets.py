@@ -1,9 +1,8 @@
 """Tables of text that describe rows or columns: sample sheets and platform annotations."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from operator import itemgetter
 from pathlib import Path
 
 from pincom.datasets import limits
@@ -14,7 +13,7 @@ from pincom.datasets.header import (
     is_comment,
     sample_records,
 )
-from pincom.datasets.matrix import Source
+from pincom.datasets.matrix import Axis, Source
 from pincom.datasets.reading import identify, open_matrix, text_file
 from pincom.datasets.roles import Request, check_distinct_columns, names_ids
 from pincom.datasets.text.lines import Line, Record, TextFile, records
@@ -26,19 +25,16 @@ _PLATFORM_BEGIN, _PLATFORM_END = "!platform_table_begin", "!platform_table_end"
 class Sheet:
     """Columns of text by name. `id_column` is set where the format says which holds the ids."""
 
-    format: str
     columns: dict[str, list[str]]
     id_column: str | None = None
 
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), []))
 
-
-def read_sheet(path: Path, known_ids: Collection[str] = ()) -> Sheet:
+def read_sheet(path: Path, described: Iterable[Axis] = ()) -> Sheet:
     """Read a table, or the annotations inside a matrix file.
 
-    A first line that holds one of `known_ids` is data, and the columns are then numbered.
+    A first line that holds an id of `described` is data, and the columns are then numbered.
     """
+    known_ids = {name for axis in described for name in axis.ids}
     match identify(path):
         case "xlsx":
             from pincom.datasets.formats.workbook import open_sheet, sheet_records
@@ -47,7 +43,7 @@ def read_sheet(path: Path, known_ids: Collection[str] = ()) -> Sheet:
         case "parquet":
             from pincom.datasets.formats.parquet import parquet_texts
 
-            return Sheet("sample sheet", parquet_texts(path))
+            return Sheet(parquet_texts(path))
         case "table":
             file = text_file(path, limits.MAX_LABEL_BYTES)
             rows = records(file.lines(), find_separator(file.lines()))
@@ -70,17 +66,17 @@ def _platform_lines(file: TextFile) -> Iterator[Line]:
 
 
 def _annotations_of(source: Source) -> Sheet:
-    if source.layer is None:
-        samples = source.columns
-        return Sheet(source.format, {**samples.annotations, "id": samples.ids}, "id")
-    columns: dict[str, list[str]] = {}
-    for block in source.blocks():
-        for name, cells in {**block.rows.annotations, "id": block.rows.ids}.items():
-            columns.setdefault(name, []).extend(cells)
-    return Sheet(source.format, columns, "id")
+    samples = source.columns
+    if source.layer is not None:  # AnnData, whose samples are its rows
+        samples = Axis([])
+        for block in source.blocks():
+            samples.extend(block.rows)
+    return Sheet({**samples.annotations, "id": samples.ids}, "id")
 
 
-def _top(rows: list[Record], known_ids: Collection[str], ragged: bool) -> tuple[list[str], int]:
+def _sheet_header(
+    rows: list[Record], known_ids: Collection[str], ragged: bool
+) -> tuple[list[str], int]:
     """The column names, empty where there are none, and the first line below them."""
 
     def data_from(start: int) -> bool:
@@ -102,19 +98,16 @@ def _top(rows: list[Record], known_ids: Collection[str], ragged: bool) -> tuple[
 
 
 def _from_records(rows: list[Record], known_ids: Collection[str], ragged: bool = False) -> Sheet:
-    names, first_line = _top(rows, known_ids, ragged)
+    names, first_line = _sheet_header(rows, known_ids, ragged)
     names = [name or f"column {at + 1}" for at, name in enumerate(names)]
     check_distinct_columns(names)
     body = [row for row in rows if row.line >= first_line and not is_comment(row, len(names))]
     limits.check_limit(len(body) * len(names), limits.MAX_SHEET_CELLS, "cells in a sheet")
-    cells = [_squared(row, len(names), ragged) for row in body]
-    columns = {
-        name: list(map(str.strip, map(itemgetter(at), cells))) for at, name in enumerate(names)
-    }
-    return Sheet("sample sheet", columns)
+    cells = [_padded(row, len(names), ragged) for row in body]
+    return Sheet({name: [row[at].strip() for row in cells] for at, name in enumerate(names)})
 
 
-def _squared(row: Record, width: int, ragged: bool) -> list[str]:
+def _padded(row: Record, width: int, ragged: bool) -> list[str]:
     if len(row.cells) == width:
         return row.cells
     # Editors drop the separator before an empty label.

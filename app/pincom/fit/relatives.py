@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from pincom.arrays import Bools, Floats, Ints, chunks, evenly
+from pincom.arrays import Bools, Floats, Ints, chunks, connected, evenly, join_groups
 from pincom.fit.learners.distance import pairwise_squared
 from pincom.fit.learners.views import ViewFitter, ViewPlan
 from pincom.fit.training_rows import TrainingRows
@@ -60,11 +58,11 @@ def find_relatives(
     groups = duplicates = near[copy_of]
     clustered = 0
     if given is not None:
-        groups = _join(groups, given)
+        groups = join_groups(groups, given)
     elif (links := _cluster_links(distances, neighbours, y[first])) is not None:
         clusters = _unless_whole_class(neighbours, links, y[first])
         if _in_company(clusters) >= _CLUSTERED_SHARE * len(first):
-            groups = _join(groups, clusters[copy_of])
+            groups = join_groups(groups, clusters[copy_of])
             clustered = _in_company(groups)
     if np.ptp(groups) == 0:  # every row is tied to every other, which leaves nothing to hold out
         groups = np.arange(len(y)) if given is None else given
@@ -146,22 +144,11 @@ def _cluster_links(distances: Floats, neighbours: Ints, y: Ints) -> Bools | None
 def _unless_whole_class(neighbours: Ints, links: Bools, y: Ints) -> Ints:
     """Connected rows share a number, except where they are over half of a class."""
     row, rank = np.nonzero(links)
-    components = _components(row, neighbours[row, rank], len(y))
+    components = connected(row, neighbours[row, rank], len(y))
     n_classes = y.max() + 1
     cells, filled = np.unique(components * n_classes + y, return_counts=True)
     whole = cells[(filled > 2) & (filled > np.bincount(y)[cells % n_classes] / 2)] // n_classes
     return np.where(np.isin(components, whole), len(y) + np.arange(len(y)), components)
-
-
-def _join(one: Ints, other: Ints) -> Ints:
-    """The finest grouping that keeps the groups of both together."""
-    shifted = other + one.max() + 1
-    return _components(one, shifted, shifted.max() + 1)[one]
-
-
-def _components(one: Ints, other: Ints, count: int) -> Ints:
-    graph = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
 
 
 def _in_company(groups: Ints) -> int:

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pincom.datasets import matrix as matrices
-from pincom.datasets.text import lines, prefetch
+from pincom.datasets.text import lines, table
 from pincom.datasets.text.kernel import parse_lines
 from pincom.errors import InputError
 from tests.datasets.inputs import contents, read, refused, write
@@ -23,7 +23,7 @@ def in_chunks(size, compiled):
     """Read in tiny chunks, with the compiled parser on all of them or on none."""
     return (
         mock.patch.multiple(lines, FIRST_CHUNK_BYTES=size, CHUNK_BYTES=size),
-        mock.patch.object(prefetch, "COMPILED_FROM_BYTES", 0 if compiled else 10**9),
+        mock.patch.object(table, "COMPILED_FROM_BYTES", 0 if compiled else 10**9),
     )
 
 

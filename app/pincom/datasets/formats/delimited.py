@@ -1,16 +1,24 @@
-"""Tables with one header line, and their dialects: R, featureCounts, PCL, CDT and Orange."""
+"""Delimited text: plain tables, featureCounts, PCL, CDT, Orange, GCT, and GEO's two formats.
+
+Each reader finds the header and what stands above the values. `TextTable` then reads the rows.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, islice, takewhile
 
-from pincom.datasets.cells import MISSING_WORDS
+import numpy as np
+
+from pincom.datasets import limits
+from pincom.datasets.cells import MISSING_WORDS, is_number
 from pincom.datasets.grid import Grid
-from pincom.datasets.header import Header, find_header, find_separator, sample_records
-from pincom.datasets.matrix import Source
+from pincom.datasets.header import Header, check_width, find_header, find_separator, sample_records
+from pincom.datasets.matrix import Axis, Matrix, Source
 from pincom.datasets.roles import Request
-from pincom.datasets.text.lines import Record, TextFile, records
+from pincom.datasets.text.lines import Line, Record, TextFile, records
 from pincom.datasets.text.table import TextTable
+from pincom.errors import InputError
 
 _FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons"}
 _FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
@@ -18,6 +26,13 @@ _ALIGNMENT_FILE = re.compile(r"(.*[/\\])?(.*?)[._]?(Aligned\..*|sorted\.[bs]am|\
 _ORANGE_NUMBERS = {"c", "continuous"}
 _ORANGE_TYPES = _ORANGE_NUMBERS | {"d", "discrete", "s", "string", "text", "t", "time"}
 _ORANGE_FLAGS = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+_GCT_MISSING = -666
+_GEO_SAMPLE_FIELDS = {
+    "!Sample_title": "title",
+    "!Sample_source_name_ch1": "source name",
+    "!Sample_description": "description",
+}
+_GEO_METADATA_LINES = 200_000
 
 
 def read_delimited(file: TextFile, request: Request) -> Source:
@@ -93,3 +108,139 @@ def _orange(file: TextFile, header: Header, separator: str, request: Request) ->
     grid = Grid.of(header, request, separator, next(iter(strings), None), text_at, missing)
     table = TextTable(file, separator, header.first_line, grid)
     return table.source("Orange tab", next(iter(classes), None))
+
+
+def read_gct(file: TextFile, request: Request) -> Source:
+    """Open a GCT 1.2 or 1.3, holding it to the counts on its second line."""
+    rows = records(file.lines(), "\t")
+    top = list(islice(rows, 3))
+    version = top[0].cells[0].strip()[1:]
+    height, width, row_annotations, column_annotations = _gct_counts(top, version)
+    names = [name.strip() for name in top[2].cells]
+    first_value = 1 + row_annotations
+    found = sum(map(bool, names[first_value:]))
+    if found != width or len(names) < first_value:
+        raise InputError(
+            f"Line 2 declares {width:,} columns of values, but the header has {found:,}. Correct "
+            "the count, or fetch the file again.",
+            "wrong_count",
+        )
+    described = list(islice(rows, column_annotations))
+    header = Header(names, sample_records(rows), [top[2], *described][-1].line + 1, [])
+    grid = Grid.of(header, request, "\t", id_at=0, text_at=range(1, first_value))
+    for record in described:
+        check_width(record, len(names))
+        cells = [record.cells[at].strip() for at in grid.roles.number_at]
+        grid.columns.annotations[record.cells[0].strip()] = _unmarked(cells)
+    table = TextTable(file, "\t", header.first_line, grid, declared_rows=height)
+    # Affymetrix's old differences run far below zero, and there -666 is a value like any other.
+    sample = (row.cells[at] for row in header.sample for at in grid.roles.number_at)
+    numbers = (float(cell.replace(",", ".")) for cell in sample if is_number(cell))
+    is_mark = not any(number < -100 and number != _GCT_MISSING for number in numbers)
+    note = f"Values of {_GCT_MISSING}, GCT's mark for a missing value, were read as missing."
+
+    def blocks() -> Iterator[Matrix]:
+        for block in table.blocks():
+            if is_mark and (marked := block.values == _GCT_MISSING).any():
+                block.values[marked] = np.nan
+                grid.notes.extend({note}.difference(grid.notes))
+            about = {name: _unmarked(cells) for name, cells in block.rows.annotations.items()}
+            yield replace(block, rows=Axis(block.rows.ids, about))
+
+    return Source(f"GCT {version}", grid.columns, blocks, grid.notes)
+
+
+def _unmarked(cells: list[str]) -> list[str]:
+    return ["" if cell.removesuffix(".0") == str(_GCT_MISSING) else cell for cell in cells]
+
+
+def _gct_counts(top: list[Record], version: str) -> tuple[int, int, int, int]:
+    words = " ".join(top[1].cells).split() if len(top) == 3 else []
+    needed = 2 if version == "1.2" else 4
+    if len(words) not in (2, needed) or not all(w.isdecimal() and len(w) < 15 for w in words):
+        raise InputError(
+            f"Line 2 of a GCT {version} file must hold {needed} counts, and line 3 the header, "
+            "all separated by tabs. Correct them, or fetch the file again.",
+            "bad_header",
+        )
+    counts = [int(word) for word in words] + ([1, 0] if version == "1.2" else [0, 0])
+    limits.check_shape(counts[0], counts[1])
+    return counts[0], counts[1], counts[2], counts[3]
+
+
+def read_series_matrix(file: TextFile, request: Request) -> Source:
+    """Open a GEO series matrix. Characteristics become annotations of the columns, key by key."""
+    metadata, table = _split_geo(file, "series_matrix", request)
+    samples = table.grid.roles.number_at
+    annotations = table.grid.columns.annotations
+    about_samples = dropwhile(lambda line: not line.text.startswith("!Sample_"), metadata)
+    for _, (field, *cells) in records(about_samples, "\t"):
+        if len(cells) < max(samples, default=0):
+            continue
+        cells = [cells[at - 1].strip() for at in samples]
+        if field in _GEO_SAMPLE_FIELDS:
+            annotations.setdefault(_GEO_SAMPLE_FIELDS[field], cells)
+        elif field.startswith("!Sample_characteristics_ch"):
+            # Both channels of a two-colour array use the same keys.
+            suffix = "" if field.endswith("ch1") else f" ({field[-3:]})"
+            for at, cell in enumerate(cells):
+                key, colon, value = cell.partition(":")
+                key, value = (key.strip(), value.strip()) if colon else ("characteristics", cell)
+                if value:
+                    column = annotations.setdefault(key + suffix, [""] * len(cells))
+                    column[at] = f"{column[at]}; {value}" if column[at] else value
+    return table.source("GEO series matrix")
+
+
+def read_soft(file: TextFile, request: Request) -> Source:
+    """Open a GEO DataSet. Each type of subset becomes an annotation of the columns."""
+    metadata, table = _split_geo(file, "dataset", request)
+    columns = table.grid.columns
+    position = {sample: at for at, sample in enumerate(columns.ids)}
+    subsets: list[dict[str, str]] = []
+    for _, text in metadata:
+        key, _, value = text.partition("=")
+        if text.upper().startswith("^SUBSET"):
+            subsets.append({})
+        elif subsets and key.startswith("!subset_"):
+            subsets[-1][key.strip().removeprefix("!subset_")] = value.strip()
+    for subset in subsets:
+        column = columns.annotations.setdefault(subset.get("type", "subset"), [""] * len(columns))
+        for sample in subset.get("sample_id", "").split(","):
+            if sample.strip() in position:
+                column[position[sample.strip()]] = subset.get("description", "")
+    return table.source("GEO DataSet SOFT")
+
+
+def _split_geo(file: TextFile, kind: str, request: Request) -> tuple[list[Line], TextTable]:
+    """The lines above the table, and the table."""
+    begin, end = f"!{kind}_table_begin", f"!{kind}_table_end"
+    lines = file.lines()
+    metadata = _lines_before(lines, begin)
+    head = sample_records(
+        records(takewhile(lambda line: not line.text.startswith(end), lines), "\t")
+    )
+    if not head:
+        raise InputError(f"No header follows {begin}. Fetch the file again.", "damaged_file")
+    names = [name.strip() for name in head[0].cells]
+    # A full SOFT file adds gene annotations after the samples, and some of them are numbers.
+    samples = [at for at, name in enumerate(names) if name.startswith("GSM")]
+    text_at = set(range(1, len(names))).difference(samples) if samples else set()
+    header = Header(names, head[1:], head[0].line + 1, [])
+    grid = Grid.of(header, request, "\t", id_at=0, text_at=text_at)
+    return metadata, TextTable(file, "\t", header.first_line, grid, end.encode())
+
+
+def _lines_before(lines: Iterator[Line], mark: str) -> list[Line]:
+    passed: list[Line] = []
+    for line in lines:
+        if line.text.startswith(mark):
+            return passed
+        if len(passed) == _GEO_METADATA_LINES:
+            break
+        passed.append(line)
+    raise InputError(
+        f"This GEO file has no line {mark}, so it holds no matrix. Use the series matrix of a "
+        "GSE or the SOFT file of a GDS; give a platform's (GPL) file with --id-map.",
+        "no_matrix",
+    )

@@ -153,9 +153,8 @@ def _replace_results(group: Any, results: Mapping[str, Any]) -> None:
 
 @contextmanager
 def _reading() -> Iterator[None]:
-    with library_reading("h5ad"), warnings.catch_warnings():
-        # anndata remarks at length on how older releases of itself laid files out.
-        warnings.simplefilter("ignore")
+    # anndata remarks at length on how older releases of itself laid files out.
+    with library_reading("h5ad"), warnings.catch_warnings(action="ignore"):
         yield
 
 

@@ -15,7 +15,7 @@ from pincom.datasets.files import is_zip, zip_members
 from pincom.datasets.header import check_width
 from pincom.datasets.matrix import Axis, Matrix, Source, Values
 from pincom.datasets.text.lines import Chunk, Record, TextFile
-from pincom.datasets.text.prefetch import prefetched
+from pincom.datasets.text.table import prefetched
 from pincom.errors import InputError
 from pincom.model.align import list_some
 

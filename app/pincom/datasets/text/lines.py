@@ -143,7 +143,7 @@ def records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
 
     try:
         for cells in csv.reader(texts(), delimiter=separator, skipinitialspace=True):
-            if len(numbers) > 1 and _swallows_a_row(cells, separator):
+            if len(numbers) > 1 and _spans_rows(cells, separator):
                 raise csv.Error("it runs on into the next rows")
             if any(map(str.strip, cells)):
                 yield Record(numbers[0], cells)
@@ -156,7 +156,7 @@ def records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
         ) from error
 
 
-def _swallows_a_row(cells: list[str], separator: str) -> bool:
+def _spans_rows(cells: list[str], separator: str) -> bool:
     # Two stray quotes in one column would otherwise join the rows between them into one field.
     return separator != " " and any(
         "\n" in cell and cell.count(separator) >= max(len(cells) - 1, 2) for cell in cells

@@ -1,15 +1,24 @@
-"""Stream the rows of a delimited table."""
+"""Stream the rows of a delimited table, prefetching the chunks of a large one on all cores."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
+from pincom.arrays import LARGEST_VALUE, Bools, Floats
 from pincom.datasets.grid import Grid
 from pincom.datasets.matrix import Matrix, Source
 from pincom.datasets.text.lines import Chunk, TextFile, records
-from pincom.datasets.text.prefetch import prefetched
 from pincom.errors import InputError
+
+# Below this, the `csv` module is done before the compiled parser has loaded.
+COMPILED_FROM_BYTES = 2**19
+_THREADS = min(os.cpu_count() or 1, 4)
+
+Parsed = tuple[Floats, list[str]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +33,6 @@ class TextTable:
     declared_rows: int | None = None
 
     def source(self, format: str, label_column: str | None = None) -> Source:
-        """The table as a source."""
         return Source(format, self.grid.columns, self.blocks, self.grid.notes, label_column)
 
     def blocks(self) -> Iterator[Matrix]:
@@ -62,3 +70,20 @@ class TextTable:
                 "it again.",
                 "damaged_file",
             )
+
+
+def prefetched(
+    chunks: Iterator[Chunk], separator: str, decimal: str, is_text: Bools
+) -> Iterator[tuple[Chunk, Parsed | None]]:
+    """Each chunk with its numbers and text fields, or with None if the caller must parse it."""
+    first = list(islice(chunks, 2))
+    if sum(len(chunk.data) for chunk in first) < COMPILED_FROM_BYTES:
+        yield from ((chunk, None) for chunk in chain(first, chunks))
+        return
+    from pincom.datasets.text.kernel import parse_lines
+
+    def parse(chunk: Chunk) -> tuple[Chunk, Parsed | None]:
+        return chunk, parse_lines(chunk.data, separator, decimal, is_text, LARGEST_VALUE)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        yield from pool.map(parse, chain(first, chunks), buffersize=_THREADS)
