@@ -10,7 +10,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -101,6 +101,15 @@ def write(path: Path, content: str | bytes) -> None:
         file.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def write_together(texts: Mapping[Path, str]) -> None:
+    """Make the folders, and replace no file until all are written, lest two runs' files mix."""
+    with ExitStack() as stack:
+        for path, text in texts.items():
+            with explained(path.parent):
+                path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(writing(path)).write_bytes(text.encode())
+
+
 @contextmanager
 def writing(path: Path, private: bool = False) -> Iterator[Path]:
     """A file to fill, which reaches `path` only if the block ends well.
@@ -111,10 +120,7 @@ def writing(path: Path, private: bool = False) -> Iterator[Path]:
     """
     check_writable(path)
     target = None if is_stream(path) else path.resolve()
-    with (
-        explained(path),
-        temporary_folder(target) as folder,
-    ):
+    with explained(path), temporary_folder(target) as folder:
         file = folder / "content"
         file.touch(0o600 if private or path.exists() else 0o666)
         with explained(path, None if target else folder.parent):

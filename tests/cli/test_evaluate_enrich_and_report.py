@@ -12,7 +12,6 @@ from click.testing import CliRunner
 from python_calamine import CalamineWorkbook
 
 from pincom.cli import main
-from pincom.cli.results import exported
 from tests.blobs import blobs
 
 QUICK = ["--members", "lda,cb", "--folds", "3", "--repeats", "1"]
@@ -237,10 +236,42 @@ def test_the_report_takes_in_a_comparison_an_enrichment_and_other_rows(run, fold
     page = (folder / "report.html").read_text(encoding="utf-8")
     for words in ("Learning curves", "Does combining help?", "ribosome set", "150 unlabelled rows"):
         assert words in page
-    assert (folder / "parts" / "learning_curves.svg").exists()
-    run("evaluate", "cohorts.csv", "--model", "twin", "--export", "parts")
-    checked = exported(folder / "parts", "evaluation", "study", "enrichment")
-    assert set((folder / "parts").iterdir()) == set(checked)
+    linked = set(re.findall(r'download="([^"]+)"', page))
+    assert {file.name for file in (folder / "parts").iterdir()} == linked > {"learning_curves.svg"}
+
+
+@pytest.mark.parametrize(
+    ("command", "source", "name"),
+    [
+        ("evaluate {} --model genes -o {}.txt", "new.csv", "classes.csv"),
+        ("report genes --unlabelled {} -o {}.html", "new.csv", "unlabelled.csv"),
+        ("enrich {} --gene-sets sets.gmt -o {}.csv", "calls.csv", "enrichment_best.csv"),
+        ("compare {} --members cb --runs 2 --no-questions -o {}.txt", "new.csv", "times.csv"),
+    ],
+)
+def test_nothing_is_written_if_an_exported_file_would_replace_an_input(
+    run, folder, tmp_path, command, source, name
+):
+    content = (folder / source).read_bytes()
+    (tmp_path / name).write_bytes(content)
+    arguments = command.format(tmp_path / name, tmp_path / "result").split()
+    assert "would overwrite it" in run(*arguments, "--export", tmp_path, ok=False).stderr
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {name: content}
+
+
+def test_an_exported_file_may_be_the_result_only_where_both_are_the_same_table(run, tmp_path):
+    command = ("enrich", "calls.csv", "--gene-sets", "sets.gmt")
+    exporting = (*command, "--export", tmp_path, "-o")
+    refusal = run(*exporting, tmp_path / "enrichment_best.csv", ok=False)
+    assert "would overwrite it" in refusal.stderr
+    run(*exporting, tmp_path / "enrichment.csv")
+    assert (tmp_path / "enrichment.csv").read_text() == run(*command).stdout
+
+
+def test_an_exported_file_cannot_reach_the_registry_through_a_link(run, folder, tmp_path):
+    (tmp_path / "classes.csv").symlink_to(folder / "home" / "pincom.db")
+    refusal = run("report", "genes", "--export", tmp_path, ok=False)
+    assert "belongs to the registry" in refusal.stderr
 
 
 def test_a_comparison_prints_its_tables_and_answers(run):
@@ -265,7 +296,6 @@ def test_a_comparison_prints_its_tables_and_answers(run):
         ("evaluate new.csv --report out.pdf", "End the name in .html"),
         ("evaluate new.csv -o same.txt --report same.txt", "would overwrite it"),
         ("evaluate new.csv --allow-other-scale", "add --model"),
-        ("evaluate cohorts.csv --export .", "would overwrite it"),
         ("evaluate new.csv --export home/versions/figures", "belongs to the registry"),
         ("evaluate new.csv --export new.csv/figures", "Not a directory"),
         ("compare new.csv -o out.html", "--report FILE"),

@@ -12,7 +12,7 @@ from scipy import io as matrix_market
 from scipy import sparse
 
 from pincom import Client, errors
-from pincom.client import jobs, uploads
+from pincom.client import connection, uploads
 from tests.harness import tables
 from tests.harness.processes import free_port
 
@@ -246,20 +246,20 @@ def test_a_key_is_sent_and_an_interruption_cancels_the_job(idle, monkeypatch):
 
 
 def test_waiting_rides_out_a_lost_connection(client, monkeypatch):
-    answer, outages = jobs.Jobs.status, [errors.UnavailableError("down")]
+    answer, outages = connection.Connection.status, [errors.UnavailableError("down")]
 
     def status(self, job_id):
         if outages:
             raise outages.pop()
         return answer(self, job_id)
 
-    monkeypatch.setattr(jobs.Jobs, "status", status)
+    monkeypatch.setattr(connection.Connection, "status", status)
     assert len(client.predict("cells", frame()[0])) == 30
 
 
 @pytest.mark.parametrize("progress", [True, False])
 def test_a_bar_is_drawn_on_standard_error_unless_turned_off(site, monkeypatch, capsys, progress):
-    monkeypatch.setattr(jobs, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(connection, "_QUIET_SECONDS", 0)
     Client(address(site.server), progress=progress).predict("cells", frame()[0])
     printed = capsys.readouterr()
     assert (printed.out, "Uploading" in printed.err, "%|" in printed.err) == ("", *[progress] * 2)

@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
 from pincom.errors import InputError
-from pincom.evaluation import method_study
+from pincom.evaluation.cho import questions
 from pincom.evaluation.cho.holdout import measure, split
 from pincom.evaluation.method_study import CHO_MEMBERS, study_methods
 from pincom.fit.training_set import prepare
@@ -91,12 +91,12 @@ def test_each_question_is_run_and_answered(study):
 
     assert len(study.experiments) == 6
     assert set(study.experiments) < set(study.answers)
-    assert "PINCom" in study.answers[method_study.COMBINING]
-    assert settings_of(method_study.CLASS_COUNT, "classes") == [2, 3]
-    assert settings_of(method_study.CLASS_SIZE, "training_rows") == [120, 30]
+    assert "PINCom" in study.answers[questions.COMBINING]
+    assert settings_of(questions.CLASS_COUNT, "classes") == [2, 3]
+    assert settings_of(questions.CLASS_SIZE, "training_rows") == [120, 30]
     # Rows 80 to 89 lie in both sets of the first level, and so in neither class.
-    assert settings_of(method_study.HIERARCHY, "training_rows") == [112, 72]
-    alone, helped = settings_of(method_study.UNLABELLED, "training_rows")[:2]
+    assert settings_of(questions.HIERARCHY, "training_rows") == [112, 72]
+    alone, helped = settings_of(questions.UNLABELLED, "training_rows")[:2]
     assert alone == 15
     assert 65 <= helped <= 68
 
@@ -104,10 +104,10 @@ def test_each_question_is_run_and_answered(study):
 def test_selection_helps_where_most_features_are_noise_and_finds_nothing_in_noise():
     x, y = blobs(120, features=400, classes=2, separation=0)
     options = StudyOptions(members=["cb"], runs=3)
-    found = study_methods(x, y, options=options).experiments[method_study.SELECTION]
+    found = study_methods(x, y, options=options).experiments[questions.SELECTION]
     assert max(one.test.share_right for one in found) < 0.65
     x[y == 0, :4] += 1.3
-    whole, *_, fewest = study_methods(x, y, options=options).experiments[method_study.SELECTION]
+    whole, *_, fewest = study_methods(x, y, options=options).experiments[questions.SELECTION]
     assert fewest.setting == "4 features"
     assert fewest.test.share_right > whole.test.share_right + 0.05
 

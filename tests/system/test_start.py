@@ -78,7 +78,7 @@ def test_a_start_removes_the_metrics_of_a_killed_server_and_not_of_a_living_one(
         return sqlite_deployment.serve("--workers", "2", "--no-jobs")
 
     def folders():
-        return set(sqlite_deployment.folder.glob("pincom-metrics-*"))
+        return set(sqlite_deployment.folder.glob(".pincom-metrics.*"))
 
     living = start()
     in_use = folders()

@@ -4,15 +4,22 @@ import atexit
 import gc
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from pincom.errors import PincomError
 from pincom.outputs import OutputError
 
-_NAMES = "backup compare demo enrich evaluate inspect keys models predict report serve train"
-_MODULES = {name: name for name in _NAMES.split()} | {"restore": "backup", "worker": "serve"}
+_COMMANDS = {
+    "admin": ("backup", "keys", "restore"),
+    "evaluate": ("compare", "enrich", "evaluate", "report"),
+    "models": ("models",),
+    "predict": ("predict",),
+    "serve": ("demo", "serve", "worker"),
+    "train": ("inspect", "train"),
+}
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
 
 
 class _Commands(click.Group):
@@ -24,10 +31,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(
-            import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name
-        )
-        return command
+        module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        return cast(click.Command, getattr(module, cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -119,8 +119,12 @@ def promote(
     with open_registry() as registry:
         if table is None:
             click.echo(f"{registry.promote(reference)} is active.", err=True)
-        else:
-            click.echo(_describe_changes(_compare(registry, reference, table, id_map, options)))
+            return
+        from pincom.workflows.promote import compare_with_active
+
+        files, options = input_files(table, options, id_map=id_map)
+        change = compare_with_active(registry, registry.candidate(reference), files, options)
+    click.echo(_describe_changes(change))
 
 
 @models.command()
@@ -156,15 +160,6 @@ def delete(reference: str, yes: bool) -> None:
             click.confirm(question, abort=True, err=True)
         deleted = registry.delete(reference)
     click.echo(f"Deleted {', '.join(map(str, deleted))}.", err=True)
-
-
-def _compare(
-    registry: Registry, reference: str, table: Path, id_map: str | None, options: BatchOptions
-) -> Comparison:
-    from pincom.workflows.promote import compare_with_active
-
-    files, options = input_files(table, options, id_map=id_map)
-    return compare_with_active(registry, registry.candidate(reference), files, options)
 
 
 def _version_table(found: list[ModelSummary]) -> str:

@@ -1,12 +1,13 @@
-"""`pincom serve` and `pincom worker`."""
+"""The commands that run until stopped: `pincom serve`, `worker` and `demo`."""
 
-import fcntl
 import gc
 import ipaddress
+import json
 import os
-import shutil
+import shlex
 import signal
 import socket
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,16 +18,17 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pincom import outputs
+from pincom.cli.output_checks import tidy_when_stopped
+from pincom.cli.results import open_registry, train_and_describe
 from pincom.errors import UnavailableError
+from pincom.schemas.options import TrainOptions
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from pincom.jobs.wakeup import Wakeup
     from pincom.settings import Settings
-
-_METRICS_PREFIX = "pincom-metrics-"
-_MARK = "locked"
 
 
 @click.command()
@@ -48,11 +50,7 @@ def serve(host: str, port: int, workers: int, jobs: bool) -> None:
 
 
 def run_server(
-    settings: Settings,
-    host: str = "127.0.0.1",
-    port: int = 8000,
-    workers: int = 1,
-    jobs: bool = True,
+    settings: Settings, host: str, port: int, workers: int = 1, jobs: bool = True
 ) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     from pincom.logs import configure_logging
@@ -65,7 +63,7 @@ def run_server(
             settings = settings.model_copy(update={"require_key": True})
         _announce(settings, listener)
         compile_kernels(settings)
-        with running_jobs(settings) if jobs else nullcontext() as wakeup, until_stopped():
+        with running_jobs(settings) if jobs else nullcontext() as wakeup, _until_stopped():
             _run_uvicorn(settings, wakeup, listener, workers)
 
 
@@ -132,7 +130,10 @@ def _run_uvicorn(
         if not server.started:
             raise UnavailableError("The server did not start; its log above says why.")
         return
-    with metrics_folder():
+    # Where the server's processes keep their counters, for any of them to add up.
+    with outputs.temporary_folder(Path(tempfile.gettempdir(), "pincom-metrics")) as folder:
+        (folder / "in use").touch()  # what a killed server left is removed only if not empty
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
         Multiprocess(config, sockets=[listener]).run()
 
 
@@ -165,14 +166,14 @@ def worker() -> None:
     settings = load_settings()
     configure_logging(settings.log_level)
     compile_kernels(settings)
-    with running_jobs(settings), until_stopped():
+    with running_jobs(settings), _until_stopped():
         # A signal that lands on another thread is handled only once this one wakes.
         while True:
             time.sleep(0.2)
 
 
 @contextmanager
-def until_stopped() -> Iterator[None]:
+def _until_stopped() -> Iterator[None]:
     """Ctrl-C or SIGTERM ends the block, and the command goes on to shut down in order."""
 
     def interrupt_on_signals() -> None:
@@ -186,29 +187,66 @@ def until_stopped() -> Iterator[None]:
     interrupt_on_signals()
 
 
-@contextmanager
-def metrics_folder() -> Iterator[None]:
-    """Where the processes that start inside the block keep counters, for any of them to add up.
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+def demo(port: int) -> None:
+    """Train on bundled blood cells unless already done, then serve."""
+    from pincom.settings import load_settings
 
-    A server holds a lock on its folder, so those that killed servers left can be told and removed.
-    """
-    for folder in Path(tempfile.gettempdir()).glob(f"{_METRICS_PREFIX}*"):
-        # One without the mark may be about to be locked.
-        with suppress(OSError):
-            if (folder / _MARK).exists():
-                with _locked(folder):
-                    shutil.rmtree(folder)
-    with tempfile.TemporaryDirectory(prefix=_METRICS_PREFIX) as own, _locked(Path(own)):
-        Path(own, _MARK).touch()
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = own
-        yield
+    settings = load_settings()
+    if "log_level" not in settings.model_fields_set:
+        # A line for each request would scroll the instructions away.
+        settings = settings.model_copy(update={"log_level": "warning"})
+    _train_once()
+    click.echo(_instructions(settings.home.resolve(), port))
+    run_server(settings, host="127.0.0.1", port=port)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
+def _train_once() -> None:
+    from pincom.workflows.demo import DEMO_MODEL, training_cells
+    from pincom.workflows.train import fit_dataset
+
+    with open_registry() as registry:
+        if any(version.name == DEMO_MODEL for version in registry.versions()):
+            return
+    click.echo("Training on blood cells from Zheng et al. 2017 (10x Genomics).", err=True)
+    cells, options = training_cells(), TrainOptions()
+    train_and_describe(DEMO_MODEL, lambda _, progress: fit_dataset(cells, options, progress), True)
+
+
+def _instructions(home: Path, port: int) -> str:
+    """Write the held-out cells where the commands that are returned will find them."""
+    from pincom.workflows.demo import DEMO_MODEL, held_out_cells, held_out_csv
+
+    cells = held_out_cells()
+    folder = home / "demo"
+    folder.mkdir(exist_ok=True)
+    request, table = folder / "cell.json", folder / "cells.csv"
+    values = dict(zip(cells.features, cells.values[0].tolist(), strict=True))
+    sample = {"id": cells.ids[0], "values": values}
+    with tidy_when_stopped([request, table]):
+        outputs.write(request, json.dumps({"samples": [sample], "precision": 0.9}))
+        outputs.write(table, held_out_csv())
+    address = f"http://127.0.0.1:{port}"
+    model = f"{address}/v1/models/{DEMO_MODEL}"
+    json_type = "Content-Type: application/json"
+    # Another terminal has neither this working directory nor, perhaps, this environment.
+    program = Path(sys.argv[0]).resolve() if Path(sys.argv[0]).stem == "pincom" else "pincom"
+    batch = shlex.join([str(program), "predict", DEMO_MODEL, str(table)])
+    return f"""
+{len(cells.ids)} cells were held out. In another terminal, classify one (it is {cells.labels[0]}):
+
+  {shlex.join(["curl", "-s", f"{model}/predict", "-H", json_type, "-d", f"@{request}"])}
+
+All of them as a batch job, whose calls are then at /v1/jobs/ID/result:
+
+  {shlex.join(["curl", "-s", f"{model}/batches", "-F", f"file=@{table}", "-F", "precision=0.9"])}
+
+Or without the server:
+
+  PINCOM_HOME={shlex.quote(str(home))} {batch}
+
+The API is described at {address}/docs.
+
+Open {address} in a browser. Ctrl+C stops the server.
+"""

@@ -1,19 +1,15 @@
-"""`pincom train`."""
+"""`pincom train`, and `pincom inspect`, which shows what it would read."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import click
 
-from pincom.cli.flags import (
-    flags_of,
-    id_map_option,
-    input_files,
-    labels_option,
-    table_argument,
-)
-from pincom.cli.results import train_and_describe
+from pincom.cli.flags import flags_of, id_map_option, input_files, labels_option, table_argument
+from pincom.cli.results import json_option, train_and_describe
+from pincom.schemas.inspection import Inspection
 from pincom.schemas.models import check_name
-from pincom.schemas.options import TrainOptions
+from pincom.schemas.options import LabelOptions, TrainOptions
 
 
 @click.command()
@@ -37,3 +33,60 @@ def train(
     train_and_describe(
         name, lambda _, progress: fit_files(files, options, progress), options.promote
     )
+
+
+@click.command()
+@table_argument
+@json_option
+@labels_option
+@id_map_option
+@flags_of(LabelOptions)
+def inspect(
+    table: Path, as_json: bool, labels: Path | None, id_map: str | None, options: LabelOptions
+) -> None:
+    """Show what is understood of a matrix and its labels, without training."""
+    from pincom.datasets.inspection import inspect_files
+
+    inspection = inspect_files(*input_files(table, options, labels, id_map))
+    text = inspection.model_dump_json() if as_json else "\n".join(_lines(inspection))
+    click.echo(text.encode())
+
+
+def _lines(found: Inspection) -> Iterator[str]:
+    from pincom.model.align import list_some
+
+    yield f"Format:    {found.format}" + (f", values of {found.layer}" if found.layer else "")
+    if found.columns or found.rows:
+        yield f"Rows:      {found.rows:,}  {list_some(found.row_ids, 3)}"
+        yield f"Columns:   {found.columns:,}  {list_some(found.column_ids, 3)}"
+    if found.minimum is not None and found.maximum is not None:
+        whole = ", all whole numbers" if found.whole_numbers else ""
+        ends = " to ".join(_number(end) for end in (found.minimum, found.maximum))
+        yield f"Values:    {ends}{whole}; {found.missing:,} missing"
+    if twice := found.duplicate_row_ids + found.duplicate_column_ids:
+        yield f"Repeated:  {list_some(twice)}"
+    if found.gene_sets is not None:
+        sets = found.gene_sets
+        yield f"Gene sets: {len(sets.sizes):,} with {sets.genes:,} genes: {_sizes(sets.sizes)}"
+    if (labelling := found.labelling) is not None:
+        side = "columns" if labelling.transposed else "rows"
+        yield (
+            f"Training:  {labelling.rows:,} {side} to classify ({labelling.unlabelled:,} "
+            f"unlabelled), by {labelling.features:,} features"
+        )
+        yield f"Classes:   {len(labelling.classes):,}: {_sizes(labelling.classes)}"
+    else:
+        for one in found.label_candidates:
+            yield f"Labels?    {one.name!r} of the {one.side}: {_sizes(one.classes)}"
+    if found.label_problem is not None:
+        yield f"To train:  {found.label_problem}"
+    yield from (f"Note:      {note}" for note in found.notes)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:g}"
+
+
+def _sizes(sizes: Mapping[str, int], most: int = 5) -> str:
+    shown = [f"{name!r} {size:,}" for name, size in list(sizes.items())[:most]]
+    return ", ".join(shown + ["..."] * (len(sizes) > most))

@@ -14,8 +14,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from pincom import outputs
-from pincom.client.connection import Connection
-from pincom.client.jobs import Jobs, job_path
+from pincom.client.connection import Connection, job_path
 from pincom.client.uploads import existing, label_file, labelled_files, labels_by_id
 from pincom.errors import InputError
 from pincom.schemas.checks import BatchList, Comparison, DeliveredPrecision, LabelledBatch
@@ -54,8 +53,7 @@ class Client:
         progress: bool = True,
         timeout: float = 300,
     ) -> None:
-        self._connection = Connection(url, key, timeout)
-        self._jobs = Jobs(self._connection, progress)
+        self._connection = Connection(url, key, timeout, progress)
 
     def __enter__(self) -> Self:
         return self
@@ -91,7 +89,7 @@ class Client:
         """
         options |= {"precision": precision, "format": "parquet"}
         path = f"{_model_path(model)}/batches"
-        job = self._jobs.finish(self._submit(path, BatchOptions, options, data))
+        job = self._connection.finish(self._submit(path, BatchOptions, options, data))
         result = self._connection.send("GET", f"{job_path(job.id)}/result")
         calls = pd.read_parquet(io.BytesIO(result.content))
         facts = job.model_dump(include={"summary", "warnings", "model", "version"})
@@ -121,7 +119,7 @@ class Client:
             With the `version`, whether it is `active`, and in `warnings` what training noticed.
         """
         job = self._submit(f"{_model_path(name)}/trainings", TrainOptions, options, data, labels)
-        return self._jobs.finish(job) if wait else job
+        return self._connection.finish(job) if wait else job
 
     def inspect(self, data: Any, labels: Any = None, **options: Any) -> Inspection:
         """Say how `train` would understand the same arguments.
@@ -137,7 +135,7 @@ class Client:
             Its `labelling` has the classes and their sizes.
         """
         job = self._submit("/v1/inspections", LabelOptions, options, data, labels)
-        return Inspection.model_validate(self._jobs.finish(job).inspection)
+        return Inspection.model_validate(self._connection.finish(job).inspection)
 
     def compare(self, model: str, data: Any, **options: Any) -> Comparison:
         """Say how the calls would change if a version became the active one.
@@ -154,7 +152,7 @@ class Client:
         Comparison
         """
         job = self._submit(f"{_model_path(model)}/comparisons", BatchOptions, options, data)
-        return Comparison.model_validate(self._jobs.finish(job).comparison)
+        return Comparison.model_validate(self._connection.finish(job).comparison)
 
     def check(
         self, calls: pd.DataFrame, labels: Any, label_column: str | None = None
@@ -180,8 +178,8 @@ class Client:
         fields = {"label_column": label_column} if label_column else {}
         labels = labels_by_id(labels, calls["id"])
         with _scratch() as folder:
-            job = self._jobs.submit(path, {"file": label_file(labels, folder)}, fields)
-        job = self._jobs.finish(job)
+            job = self._connection.submit(path, {"file": label_file(labels, folder)}, fields)
+        job = self._connection.finish(job)
         _warn(job)
         return DeliveredPrecision.model_validate(job.feedback)
 
@@ -301,7 +299,7 @@ class Client:
         -------
         JobStatus
         """
-        return self._jobs.status(job_id)
+        return self._connection.status(job_id)
 
     def wait(self, job_id: str) -> JobStatus:
         """Wait for a job. If it fails or is cancelled, its message is raised.
@@ -314,7 +312,7 @@ class Client:
         -------
         JobStatus
         """
-        return self._jobs.wait(job_id)
+        return self._connection.wait(job_id)
 
     def cancel(self, job_id: str) -> JobStatus:
         """Stop a queued or running job.
@@ -327,7 +325,7 @@ class Client:
         -------
         JobStatus
         """
-        return self._jobs.cancel(job_id)
+        return self._connection.cancel(job_id)
 
     def _submit(
         self,
@@ -343,7 +341,7 @@ class Client:
             files = labelled_files(data, labels, folder)
             if id_map is not None:
                 files["id_map"] = existing(id_map)
-            return self._jobs.submit(path, files, fields)
+            return self._connection.submit(path, files, fields)
 
 
 def _model_path(reference: str) -> str:

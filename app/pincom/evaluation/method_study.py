@@ -1,6 +1,6 @@
 """Cho's study on any labelled matrix: single methods side by side, and his open questions."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from joblib import delayed
 
 from pincom.arrays import Ints, evenly
 from pincom.errors import InputError
-from pincom.evaluation.cho import answers, questions
+from pincom.evaluation.cho import questions
 from pincom.evaluation.cho.holdout import Trial, average, class_measures
 from pincom.evaluation.cho.questions import LEAST_CLASS_ROWS, Setting, each_member
 from pincom.fit.learners.task import sample_rows
@@ -19,20 +19,12 @@ from pincom.fit.training_set import TrainingSet, prepare
 from pincom.parallel import fitting_conditions, in_parallel
 from pincom.progress import Progress, silent
 from pincom.schemas.method import MethodOptions
-from pincom.schemas.method_study import ClassMeasures, MethodStudy, Result, StudyOptions
+from pincom.schemas.method_study import ClassMeasures, MethodStudy, StudyOptions
 
 CHO_MEMBERS = (*(f"knn_cosine_{k}" for k in (1, 2, 5, 10, 15, 20, 25)), "cb", "nb")
 # Cho settles on k = 10 for everything after his tables.
 _MAIN_MEMBERS = ("knn_cosine_10", "cb", "nb")
 _MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 20_000_000, 10_000, 1000
-
-BEST_METHOD = "Which method is best?"
-COMBINING = "Does combining help?"
-SELECTION = "Does feature selection help?"
-UNLABELLED = "Do unlabelled rows help?"
-CLASS_SIZE = "How does class size matter?"
-CLASS_COUNT = "How does the number of classes matter?"
-HIERARCHY = "How does the level of the hierarchy matter?"
 
 Runs = dict[tuple[str, str], list[Trial]]
 
@@ -66,7 +58,7 @@ def study_methods(
         data, percent = replace(every, members=main or every.members), options.train_percent
         plan = _plan(every, data, options)
         if hierarchy is not None:
-            plan[HIERARCHY] = _hierarchy_settings(data, percent, hierarchy, places)
+            plan[questions.HIERARCHY] = _hierarchy_settings(data, percent, hierarchy, places)
         runs = {
             title: _run(title, settings, options.runs, n_jobs, progress or silent)
             for title, settings in plan.items()
@@ -86,7 +78,7 @@ def study_methods(
         learning_curves=learning_curves,
         by_class=by_class,
         experiments=results,
-        answers={BEST_METHOD: answers.leaders(methods)} | _answers(results, by_class),
+        answers=questions.answers(methods, results, by_class),
         notes=[*data.notes, *([sampled] if len(data.y) < len(whole.y) else [])],
     )
 
@@ -117,15 +109,8 @@ def _plan(every: TrainingSet, data: TrainingSet, options: StudyOptions) -> dict[
         "methods": [on_all_parts(every, options.train_percent)],
         "learning curves": [on_all_parts(data, percent) for percent in range(10, 100, 10)],
     }
-    asked: dict[str, Callable[[TrainingSet, int], Iterable[Setting]]] = {
-        COMBINING: questions.combining,
-        SELECTION: questions.feature_selection,
-        UNLABELLED: questions.unlabelled_rows,
-        CLASS_SIZE: questions.class_size,
-        CLASS_COUNT: questions.class_count,
-    }
     if options.questions:
-        plan |= {title: list(ask(data, options.train_percent)) for title, ask in asked.items()}
+        plan |= questions.experiments(data, options.train_percent)
     return plan
 
 
@@ -170,15 +155,3 @@ def _by_class(data: TrainingSet, classes: list[str], runs: Runs) -> list[ClassMe
         for method, measures in pooled.items()
         for name, rows, (_, precision, recall) in zip(classes, sizes, measures, strict=True)
     ]
-
-
-def _answers(results: dict[str, list[Result]], by_class: list[ClassMeasures]) -> dict[str, str]:
-    wording: dict[str, Callable[[Sequence[Result]], str]] = {
-        COMBINING: answers.combining,
-        SELECTION: answers.feature_selection,
-        UNLABELLED: answers.unlabelled_rows,
-        CLASS_SIZE: partial(answers.class_size, by_class=by_class),
-        CLASS_COUNT: answers.by_setting,
-        HIERARCHY: answers.by_setting,
-    }
-    return {title: wording[title](found) for title, found in results.items()}

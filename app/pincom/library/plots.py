@@ -8,19 +8,19 @@ from pincom.errors import InputError
 from pincom.evaluation.predictions import Predictions, from_training
 from pincom.evaluation.summary import summarise
 from pincom.library.classifier import PINComClassifier
-from pincom.report import class_figures, curve_figures
-from pincom.report.canvas import Chart
+from pincom.report import figures
+from pincom.report.chart import Chart
 from pincom.schemas.evaluation import Evaluation
 
 FIGURES: dict[str, Callable[[Evaluation], Chart]] = {
-    "overall": curve_figures.overall,
-    "by_class": curve_figures.by_class,
-    "by_pic": curve_figures.by_pic,
-    "pin": curve_figures.pin_against_max_p,
-    "promise": curve_figures.promise,
-    "reachable": class_figures.reachable,
-    "confusion": class_figures.confusion,
-    "contributions": class_figures.contributions,
+    "overall": figures.overall,
+    "by_class": figures.by_class,
+    "by_pic": figures.by_pic,
+    "pin": figures.pin_against_max_p,
+    "promise": figures.promise,
+    "reachable": figures.reachable,
+    "confusion": figures.confusion,
+    "contributions": figures.contributions,
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import TextWrapper, fill
 
 from pincom.artifacts.content import VersionContent
-from pincom.report import study_tables, tables
+from pincom.report import tables
 from pincom.report.table import aligned, percent, printable
 from pincom.schemas.card import ModelCard, rounded_down
 from pincom.schemas.evaluation import Evaluation
@@ -45,15 +45,11 @@ def describe_evaluation(evaluation: Evaluation) -> str:
 
 
 def describe_study(study: MethodStudy) -> str:
-    shown = [
-        study_tables.methods(study),
-        study_tables.times(study),
-        study_tables.learning_curves(study),
-    ]
+    shown = [tables.methods(study), tables.times(study), tables.learning_curves(study)]
     return "\n\n".join(
         [
             _wrapped(f"Measured on {study.basis}."),
-            *(one.text() for one in shown + study_tables.experiments(study)),
+            *(one.text() for one in shown + tables.experiments(study)),
             *(_wrapped(f"{question} {answer}") for question, answer in study.answers.items()),
         ]
     )

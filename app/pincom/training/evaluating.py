@@ -15,6 +15,8 @@ from pincom.evaluation.summary import cohorts
 from pincom.fit.training_set import prepare
 from pincom.parallel import fitting_conditions
 from pincom.progress import Progress, silent
+from pincom.registry.catalog import Registry
+from pincom.registry.versions import Version
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.method_study import CompareOptions, MethodStudy
 from pincom.schemas.options import TrainOptions
@@ -29,6 +31,20 @@ def evaluate_files(
 ) -> Evaluation:
     """Read a labelled matrix and double cross-validate on it."""
     return evaluate_with_model(files, options, progress or silent, checkpoints)[0]
+
+
+def evaluate_and_register(
+    registry: Registry,
+    name: str,
+    files: InputFiles,
+    options: EvaluateOptions,
+    progress: Progress,
+    checkpoints: Path | None,
+) -> tuple[Evaluation, Version]:
+    """Also registers the model fitted on all rows, unless `name` is deleted meanwhile."""
+    at_start = registry.deleted_through(name)
+    evaluation, content = evaluate_with_model(files, options, progress, checkpoints)
+    return evaluation, registry.register(name, content, deleted_through=at_start)
 
 
 def evaluate_with_model(

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,24 +39,15 @@ def held_out_csv() -> bytes:
 
 def _cells(held_out: bool) -> Dataset:
     every = read_labelled(InputFiles(_TABLE), LabelOptions())
-    rows = [
-        at
-        for at, rank in enumerate(_ranks(every.labels))
-        if (rank % _HELD_OUT_EVERY == 0) == held_out
-    ]
+    seen: Counter[str] = Counter()
+    rows = []
+    for at, label in enumerate(every.labels):
+        seen[label] += 1
+        if (seen[label] % _HELD_OUT_EVERY == 0) == held_out:
+            rows.append(at)
     return replace(
         every,
         values=every.values[rows],
         ids=[every.ids[at] for at in rows],
         labels=[every.labels[at] for at in rows],
     )
-
-
-def _ranks(labels: Sequence[str]) -> list[int]:
-    """For each row, how many rows of its class there are up to and including it."""
-    seen: Counter[str] = Counter()
-    ranks = []
-    for label in labels:
-        seen[label] += 1
-        ranks.append(seen[label])
-    return ranks

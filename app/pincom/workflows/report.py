@@ -9,7 +9,7 @@ from pincom.evaluation.predictions import basis_of, from_training
 from pincom.evaluation.unlabelled import estimate_unlabelled
 from pincom.model.scores import Scores
 from pincom.report.page import render_report
-from pincom.schemas.evaluation import Evaluation, Unlabelled
+from pincom.schemas.evaluation import Evaluation
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions
 from pincom.workflows.predict import Predictor
@@ -17,24 +17,30 @@ from pincom.workflows.predict import Predictor
 _LOWEST_PRECISION = 0.5
 
 
-def stored_evaluation(artifact: Artifact, precision: float | None = None) -> Evaluation:
-    """By default at the usual precision or, if that is out of reach, at a round one below."""
+def stored_evaluation(
+    artifact: Artifact, precision: float | None = None, unlabelled: InputFiles | None = None
+) -> Evaluation:
+    """By default at the usual precision or, if that is out of reach, at a round one below.
+
+    `unlabelled` is a table to estimate for, in place of the unlabelled rows of training.
+    """
     scorer, card, manifest = artifact.scorer(), artifact.card(), artifact.manifest
     if precision is None:
         reached = max(math.floor(card.reachable_precision * 20) / 20, _LOWEST_PRECISION)
         precision = min(CallOptions().precision, reached)
     found = from_training(scorer, card, artifact.held_out())
     matrix = artifact.dataset().values
-    return evaluate_model(
+    evaluation = evaluate_model(
         scorer, card, found, matrix, manifest.options, manifest.libraries, precision
     )
-
-
-def estimate_table(artifact: Artifact, files: InputFiles, options: BatchOptions) -> Unlabelled:
-    """How many of the model's calls on a table should be right, at each cut-off."""
-    prediction, known = Predictor.load(artifact).of_file(files, options), artifact.held_out()
-    scores = Scores.join([table.calls.scores for table in prediction.tables()])
-    return estimate_unlabelled(prediction.scorer, known, basis_of(known, artifact.card()), scores)
+    if unlabelled is not None:
+        prediction = Predictor.load(artifact).of_file(unlabelled, BatchOptions())
+        scores = Scores.join([table.calls.scores for table in prediction.tables()])
+        known = artifact.held_out()
+        evaluation.unlabelled = estimate_unlabelled(
+            prediction.scorer, known, basis_of(known, card), scores
+        )
+    return evaluation
 
 
 def model_report(artifact: Artifact, title: str) -> str:

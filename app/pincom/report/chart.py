@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -19,7 +19,6 @@ from matplotlib.textpath import text_to_path
 
 from pincom.report.table import percent, shortened
 
-Arguments = ParamSpec("Arguments")
 Style = dict[str, Any]
 Legend = Sequence[tuple[str, Style]]
 
