@@ -58,13 +58,13 @@ def signalled(number):
     script = f"""
 import os, signal
 from pincom.cli import main
-from pincom.prediction import batch
+from pincom.workflows import predict
 signal.signal(signal.SIGINT, signal.default_int_handler)
-stream_calls = batch.stream_calls
-def interrupted(*arguments):
-    yield from stream_calls(*arguments)
+write_calls = predict.write_calls
+def interrupted(blocks):
+    yield from blocks
     os.kill(os.getpid(), {int(number)})
-batch.stream_calls = interrupted
+predict.write_calls = lambda blocks, *rest: write_calls(interrupted(blocks), *rest)
 main()
 """
     return [sys.executable, "-c", script]
