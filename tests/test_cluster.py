@@ -95,8 +95,8 @@ def test_blocks_scored_with_a_worker_killed_midway_give_the_local_calls(dask):
         dask.kill_one()
         yield from blocks[10:]
 
-    with connect(dask.settings) as cluster:
-        scored = list(cluster.score_blocks(scorer, blocks_with_a_kill()))
+    with connect(dask.settings) as score_blocks:
+        scored = list(score_blocks(scorer, blocks_with_a_kill()))
     assert [calls(scorer, scores) for scores in scored] == [
         calls(scorer, scorer.score(block)) for block in blocks
     ]

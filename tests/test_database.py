@@ -7,14 +7,16 @@ from alembic.script import ScriptDirectory
 
 from pincom.database import SCHEMA_REVISION, Database, alembic_config, metadata
 from pincom.errors import InputError, UnavailableError
-from pincom.jobs.tables import jobs
-from pincom.registry.tables import models
+from pincom.jobs.queue import jobs
+from pincom.registry.feedback import feedback
+from pincom.registry.keys import keys
+from pincom.registry.versions import models
 from pincom.settings import Settings
 from tests.harness.deployment import Deployment
 
 
 def test_the_migrations_build_exactly_the_tables_that_the_code_declares(deployment):
-    assert {jobs, models} <= set(metadata.tables.values())
+    assert {jobs, models, keys, feedback} <= set(metadata.tables.values())
     with deployment.registry.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         script = ScriptDirectory.from_config(alembic_config(connection))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import joblib
@@ -17,29 +18,18 @@ if TYPE_CHECKING:
 _WORKER_WAIT_SECONDS = 60
 
 
-class Cluster:
-    """This process alone."""
-
-    def score_blocks(self, scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
-        """The scores of each block, dense or sparse, in order."""
-        return map(scorer.score, blocks)
-
-
-class DaskCluster(Cluster):
-    def __init__(self, client: Any) -> None:
-        self._client = client
-
-    def score_blocks(self, scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
-        # As a task's result the scorer is sent once, and made again if its holder dies.
-        shared = self._client.submit(_unbox, _Box(scorer), pure=False)
-        ahead = 2 * _threads(self._client)
-        pending: deque[Any] = deque()
-        for block in blocks:
-            pending.append(self._client.submit(_score, shared, block, pure=False))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
+def _score_blocks(client: Any, scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
+    """The scores of each block, dense or sparse, in order."""
+    # As a task's result the scorer is sent once, and made again if its holder dies.
+    shared = client.submit(_unbox, _Box(scorer), pure=False)
+    ahead = 2 * _threads(client)
+    pending: deque[Any] = deque()
+    for block in blocks:
+        pending.append(client.submit(_score, shared, block, pure=False))
+        if len(pending) > ahead:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 class _Box:
@@ -92,20 +82,16 @@ class _SelfContainedTasks(joblib.ParallelBackendBase):  # type: ignore[misc]
 
 
 @contextmanager
-def connect(settings: Settings) -> Iterator[Cluster]:
-    """The configured cluster. Inside the block, `joblib.Parallel` runs on it too."""
-    if settings.dask_address is None:
-        yield Cluster()
+def connect(
+    settings: Settings,
+) -> Iterator[Callable[[Scorer, Iterable[Any]], Iterator[Scores]] | None]:
+    """Give a function that scores blocks on the configured cluster, or None if there is none.
+
+    Inside the block, `joblib.Parallel` runs on the cluster too.
+    """
+    if (address := settings.dask_address) is None:
+        yield None
         return
-    with (
-        _dask_client(settings.dask_address) as client,
-        joblib.parallel_config(backend=_SelfContainedTasks(client)),
-    ):
-        yield DaskCluster(client)
-
-
-@contextmanager
-def _dask_client(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError as error:
@@ -128,7 +114,8 @@ def _dask_client(address: str) -> Iterator[Any]:
     with client:
         try:
             client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
-            yield client
+            with joblib.parallel_config(backend=_SelfContainedTasks(client)):
+                yield partial(_score_blocks, client)
         except distributed.CancelledError as error:
             raise unusable("the connection to its scheduler was lost") from error
         except distributed.KilledWorker as error:

@@ -84,7 +84,7 @@ class Database:
 
 
 def clock(connection: Connection) -> float:
-    """Seconds since 1970 by the database's clock, the one that all machines share."""
+    """Seconds since 1970 by the database's clock, which all machines share. Tables store these."""
     if connection.dialect.name == "sqlite":
         seconds = "(julianday('now') - 2440587.5) * 86400"
     else:

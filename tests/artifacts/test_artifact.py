@@ -5,6 +5,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+from joblib.numpy_pickle import NumpyUnpickler
 
 from pincom.artifacts import artifact as module
 from pincom.artifacts.artifact import Artifact
@@ -72,7 +73,7 @@ def test_the_scorer_is_mapped_so_that_processes_share_it(stored):
 def test_a_flipped_bit_is_refused_before_anything_is_unpickled(stored, monkeypatch, part, opener):
     registry, version = stored
     corrupt(registry, version, part)
-    monkeypatch.setattr(joblib, "load", lambda *_, **__: pytest.fail("it was opened"))
+    monkeypatch.setattr(NumpyUnpickler, "load", lambda *_, **__: pytest.fail("it was opened"))
     with pytest.raises(UnavailableError, match=f"cells@1 is corrupt: {part}"):
         getattr(registry.artifact(version), opener)()
 
@@ -97,15 +98,15 @@ def test_the_shared_copy_cannot_be_changed_and_goes_with_its_last_user(stored):
 @pytest.mark.parametrize("part", ["scorer", "held_out", "training_data", "estimators"])
 def test_a_file_that_changes_after_its_check_is_used_as_it_was(stored, monkeypatch, part):
     registry, version = stored
-    load, opened = joblib.load, []
+    load, opened = NumpyUnpickler.load, []
 
     def load_after_a_change(*arguments, **options):
         registry.store.fetch(f"{version.artifact_key}/{part}.joblib").write_bytes(b"")
         opened.append(load(*arguments, **options))
         return opened[-1]
 
-    sound = load(registry.store.fetch(f"{version.artifact_key}/{part}.joblib"))
-    monkeypatch.setattr(joblib, "load", load_after_a_change)
+    sound = joblib.load(registry.store.fetch(f"{version.artifact_key}/{part}.joblib"))
+    monkeypatch.setattr(NumpyUnpickler, "load", load_after_a_change)
     getattr(registry.artifact(version), part)()
     assert joblib.hash(opened, coerce_mmap=True) == joblib.hash([sound], coerce_mmap=True)
 

@@ -6,8 +6,7 @@ import pytest
 from pincom.artifacts.store import new_id
 from pincom.errors import BusyError, ConflictError, NotFoundError
 from pincom.jobs import queue
-from pincom.jobs.queue import Job
-from pincom.jobs.tables import jobs
+from pincom.jobs.queue import Job, jobs
 
 HELD, LAPSED = 600, -1
 
@@ -83,7 +82,7 @@ def test_a_job_whose_workers_keep_dying_fails(connection):
 
 def test_a_job_handed_back_keeps_its_attempts(connection):
     submit(connection)
-    queue.hand_back(connection, queue.claim(connection, HELD, 3))
+    queue.release(connection, queue.claim(connection, HELD, 3))
     assert queue.claim(connection, HELD, 3).attempts == 1
 
 
@@ -171,6 +170,6 @@ def test_a_slow_job_gives_way_only_to_one_that_should_be_shorter(
     queue.claim(connection, HELD, 3, short_only=True)
     submit(connection, size=waiting)
     pass_time(connection, seconds)
-    assert queue.give_way(connection, queue.get(connection, slow.id)) == gives_way
+    assert queue.preempt(connection, queue.get(connection, slow.id)) == gives_way
     following = queue.claim(connection, HELD, 3, short_only=True)
     assert (following and following.size) == waiting

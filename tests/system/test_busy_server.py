@@ -1,7 +1,9 @@
 """A server whose models are deleted or damaged, or whose queue is full, while it works."""
 
+import psutil
 import pytest
 
+from pincom.worker.process import _NICENESS
 from tests.harness import tables
 from tests.harness.deployment import Api
 from tests.harness.processes import wait_for
@@ -9,6 +11,18 @@ from tests.harness.processes import wait_for
 
 def running(job):
     return job["status"] == "running"
+
+
+def suspend_long_slots(program, count):
+    """A job in one of them then runs for ever, and takes no processor from the test."""
+    niceness = min(psutil.Process().nice() + _NICENESS, 19)
+
+    def started():
+        found = [process for process in program.group() if process.nice() == niceness]
+        return len(found) == count and found
+
+    for process in wait_for(started, f"{count} slots for long jobs"):
+        process.suspend()
 
 
 def test_a_training_or_refit_does_not_bring_back_a_model_deleted_meanwhile(deployment):
@@ -40,13 +54,17 @@ def test_overwriting_a_loaded_scorer_changes_no_answer(sqlite_deployment):
         assert api.result(api.batch()) == calls
 
 
-@pytest.mark.parametrize("apart", [False, True], ids=["in the server", "in a worker"])
+@pytest.mark.parametrize(
+    ("database_url", "apart"),
+    [("sqlite", False), ("postgres", True)],
+    ids=["in the server", "in a worker"],
+    indirect=["database_url"],
+)
 def test_short_jobs_pass_the_trainings_that_fill_the_slots_and_the_queue(deployment, apart):
     deployment.add_model()
     limits = {"job_slots": None, "max_queued_jobs": 2, "require_key": True}
     server = deployment.serve(*["--no-jobs"] * apart, **limits)
-    if apart:
-        deployment.work(**limits)
+    suspend_long_slots(deployment.work(**limits) if apart else server, 2)
     api, other = (Api(server.port, deployment.add_key(name, "train")) for name in "ab")
     trainings = [api.train("endless", tables.ENDLESS, rows=600) for _ in range(2)]
     wait_for(lambda: all(running(api.job(job)) for job in trainings))
@@ -66,7 +84,9 @@ def test_short_jobs_pass_the_trainings_that_fill_the_slots_and_the_queue(deploym
 
 def test_a_short_job_that_runs_long_gives_way_and_keeps_its_attempts(sqlite_deployment):
     sqlite_deployment.add_model()
-    api = sqlite_deployment.serve().api
+    server = sqlite_deployment.serve()
+    suspend_long_slots(server, 1)
+    api = server.api
     api.wait(api.train("endless", tables.ENDLESS, rows=600), until=running)
     slow = api.submit("/v1/models/cells/batches", tables.large_table(), format="xlsx")
     api.wait(slow, until=running)

@@ -30,7 +30,7 @@ def test_the_start_compiles_every_kernel_there_is(sqlite_deployment):
     probe = """
 import sys
 from pincom.settings import load_settings
-from pincom.worker.warming import compile_kernels
+from pincom.worker.process import compile_kernels
 
 compile_kernels(load_settings())
 print(*(getattr(module, "__file__", "") for module in list(sys.modules.values())), sep="\\n")

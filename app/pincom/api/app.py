@@ -12,10 +12,9 @@ from fastapi_offline import FastAPIOffline
 from pincom.api import openapi
 from pincom.api.failures import EXPECTED, error_response
 from pincom.api.gateway import Gateway
-from pincom.api.routes import jobs, models, predict, reports, server, submissions
+from pincom.api.ignored_input import refuse_ignored_input
+from pincom.api.routes import jobs, models, predict, server, submissions, v2
 from pincom.api.service import Service
-from pincom.api.unread import refuse_unread
-from pincom.api.v2 import routes as v2
 from pincom.api.web import mount_page
 from pincom.errors import UnavailableError
 from pincom.jobs.wakeup import Wakeup
@@ -41,14 +40,15 @@ def create_app(settings: Settings, wakeup: Wakeup | None = None) -> Gateway:
         version=server.VERSION,
         description=_DESCRIPTION,
         redoc_url=None,
-        dependencies=[Depends(refuse_unread)],
+        dependencies=[Depends(refuse_ignored_input)],
         lifespan=lambda _: _lifespan(service),
         exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         form_limits={"max_files": 3, "max_fields": 1000, "max_part_size": 64 * 1024},
     )
-    for module in (predict, submissions, jobs, models, reports, server):
-        app.include_router(module.router, responses=openapi.errors(ErrorBody))
+    native = (predict.router, submissions.router, jobs.router, models.router, models.reports)
+    for router in (*native, server.router):
+        app.include_router(router, responses=openapi.errors(ErrorBody))
     app.include_router(v2.router, responses=openapi.errors(InferenceError))
     mount_page(app)
     openapi.mount_document(app, service)

@@ -1,12 +1,13 @@
 """Request bodies, read within their limits."""
 
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.types import Message, Receive, Scope
 
 from pincom.api.service import Service
@@ -17,16 +18,14 @@ _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 
 def checked_upload(scope: Scope, receive: Receive, limit: int) -> Receive:
     """`receive`, refusing a body larger than `limit`, and a form that is encoded or cut short."""
-    headers = scope["header_map"]
+    headers, receive = scope["header_map"], _limited(scope, receive, limit, _upload_too_large)
     kind, options = parse_options_header(headers.get(b"content-type"))
     # The form's parser drops an unfinished part without a word.
     closing = b"\r\n--%s--" % options.get(b"boundary", b"")
-    received, tail, closed = 0, b"\r\n", kind != b"multipart/form-data"
+    tail, closed = b"\r\n", kind != b"multipart/form-data"
 
     async def checked() -> Message:
-        nonlocal received, tail, closed
-        if int(headers.get(b"content-length", 0)) > limit:
-            raise _upload_too_large(limit)
+        nonlocal tail, closed
         # Routing is over by the time that a body is read.
         is_form = getattr(scope.get("route"), "body_field", None) is not None
         if is_form and _is_encoded(headers):
@@ -35,11 +34,8 @@ def checked_upload(scope: Scope, receive: Receive, limit: int) -> Receive:
                 "malformed_body",
             )
         message = await receive()
-        chunk = message.get("body", b"")
-        if (received := received + len(chunk)) > limit:
-            raise _upload_too_large(limit)
         if is_form and not closed and message["type"] == "http.request":
-            tail = tail[-len(closing) :] + chunk
+            tail = tail[-len(closing) :] + message.get("body", b"")
             closed = closing in tail
             if not (closed or message.get("more_body")):
                 raise HTTPException(400, "The form ends before its closing boundary. Send it whole")
@@ -50,20 +46,27 @@ def checked_upload(scope: Scope, receive: Receive, limit: int) -> Receive:
 
 async def read_body(request: Request, service: Service) -> bytes:
     """The whole body, decompressed. Its Content-Type is ignored, as V2 clients misstate it."""
-    limit, headers = service.settings.max_body_bytes, request.scope["header_map"]
-    if int(headers.get(b"content-length", 0)) > limit:
-        raise _too_large(limit)
-    chunks, size, more = [], 0, True
-    while more:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(message.get("body", b""))
-        size, more = size + len(chunks[-1]), message.get("more_body", False)
-        if size > limit:
-            raise _too_large(limit)
-    body = b"".join(chunks)
-    return await service.in_thread(_decompress, body, limit) if _is_encoded(headers) else body
+    scope, limit = request.scope, service.settings.max_body_bytes
+    body = await Request(scope, _limited(scope, request.receive, limit, _too_large)).body()
+    encoded = _is_encoded(scope["header_map"])
+    return await service.in_thread(_decompress, body, limit) if encoded else body
+
+
+def _limited(
+    scope: Scope, receive: Receive, limit: int, refusal: Callable[[int], LimitError]
+) -> Receive:
+    declared, received = int(scope["header_map"].get(b"content-length", 0)), 0
+
+    async def limited() -> Message:
+        nonlocal received
+        if declared > limit:
+            raise refusal(limit)
+        message = await receive()
+        if (received := received + len(message.get("body", b""))) > limit:
+            raise refusal(limit)
+        return message
+
+    return limited
 
 
 def json_body(shape: type[BaseModel]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_LOOKS = 4
+_CHECKS = 4
 _MOST_HEADER_BYTES = 2**20
 
 
@@ -17,9 +17,9 @@ class WatchedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._steps = self._header_bytes = self._idle_looks = 0
+        self._steps = self._header_bytes = self._idle_checks = 0
         self._seen = (0, 0)
-        self._look_later()
+        self._check_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
@@ -33,7 +33,7 @@ class WatchedProtocol(HttpToolsProtocol):
             self.send_400_response("The headers are larger than 1 MiB. Send data in the body.")
 
     def on_headers_complete(self) -> None:
-        self._header_bytes = self._idle_looks = 0
+        self._header_bytes = self._idle_checks = 0
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -47,19 +47,19 @@ class WatchedProtocol(HttpToolsProtocol):
         self._steps += 1
         super().resume_writing()
 
-    def _look_later(self) -> None:
-        self._timer = self.loop.call_later(self.timeout_keep_alive / _LOOKS, self._look)
+    def _check_later(self) -> None:
+        self._timer = self.loop.call_later(self.timeout_keep_alive / _CHECKS, self._check)
 
-    def _look(self) -> None:
-        """Looks are counted, not seconds, so a pause of the server's own is not the client's."""
+    def _check(self) -> None:
+        """Checks are counted, not seconds, so a pause of the server's own is not the client's."""
         state = (self._steps, self.transport.get_write_buffer_size())
         stalled = state == self._seen and self._waits_for_client()
-        self._seen, self._idle_looks = state, self._idle_looks + 1 if stalled else 0
+        self._seen, self._idle_checks = state, self._idle_checks + 1 if stalled else 0
         # One more than a full time's worth, as the first may come just after a response.
-        if self._idle_looks > _LOOKS:
+        if self._idle_checks > _CHECKS:
             self.transport.abort()
         else:
-            self._look_later()
+            self._check_later()
 
     def _waits_for_client(self) -> bool:
         cycle = self.cycle

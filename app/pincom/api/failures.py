@@ -7,23 +7,13 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.types import Scope
 
-from pincom import errors
 from pincom.api.parsing import invalid_request
 from pincom.artifacts.store import storage_error
-from pincom.errors import InputError, PincomError
+from pincom.errors import PincomError
+from pincom.schemas.server import ERRORS_BY_STATUS
 
 EXPECTED = (PincomError, ValidationError, RequestValidationError, HTTPException, ClientDisconnect)
 
-_STATUSES = {
-    errors.AuthenticationError: 401,
-    errors.ForbiddenError: 403,
-    errors.NotFoundError: 404,
-    errors.ConflictError: 409,
-    errors.LimitError: 413,
-    errors.InputError: 422,
-    errors.BusyError: 429,
-    errors.UnavailableError: 503,
-}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "5"},
@@ -56,7 +46,7 @@ def _classify(exception: BaseException, request_id: str) -> tuple[int, PincomErr
     if isinstance(exception, ClientDisconnect):
         return 400, PincomError("The connection closed before the body ended.", "malformed_body")
     if isinstance(exception, PincomError):
-        kinds = (kind for kind in _STATUSES if isinstance(exception, kind))
-        return _STATUSES[next(kinds, InputError)], exception
+        found = (status for status, kind in ERRORS_BY_STATUS.items() if isinstance(exception, kind))
+        return next(found, 422), exception
     detail = f"A fault in pincom. Please report it, with the log lines of request {request_id}."
     return 500, PincomError(detail, "internal_error")

@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pincom.api.access import is_public
 from pincom.api.bodies import checked_upload
 from pincom.api.failures import EXPECTED, error_response
+from pincom.api.ignored_input import check_headers, check_query
 from pincom.api.routes.predict import PREDICT_PATH, predict
 from pincom.api.service import Service
-from pincom.api.unread import check_headers, check_query
 from pincom.logs import fields, write_line
 
 logger = logging.getLogger(__name__)

@@ -23,13 +23,13 @@ class Microbatcher:
         loop = asyncio.get_running_loop()
         if id(scorer) not in self._by_scorer:
             self._by_scorer[id(scorer)] = []
-            loop.call_soon(lambda: _settle(scorer, self._by_scorer.pop(id(scorer))))
+            loop.call_soon(lambda: _score_together(scorer, self._by_scorer.pop(id(scorer))))
         future: asyncio.Future[Scores] = loop.create_future()
         self._by_scorer[id(scorer)].append((values, future))
         return future
 
 
-def _settle(scorer: Scorer, waiting: _Waiting) -> None:
+def _score_together(scorer: Scorer, waiting: _Waiting) -> None:
     waiting = [(values, future) for values, future in waiting if not future.cancelled()]
     if not waiting:
         return
@@ -41,7 +41,7 @@ def _settle(scorer: Scorer, waiting: _Waiting) -> None:
             waiting[0][1].set_exception(error)
         else:
             for request in waiting:
-                _settle(scorer, [request])
+                _score_together(scorer, [request])
         return
     start = 0
     for values, future in waiting:

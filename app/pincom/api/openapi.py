@@ -15,8 +15,8 @@ from pincom.api.access import is_public
 from pincom.api.bodies import json_content
 from pincom.api.model_cache import LoadedModel
 from pincom.api.routes.predict import PREDICT_PATH, example_request
+from pincom.api.routes.v2 import INPUT_NAME
 from pincom.api.service import Service
-from pincom.api.v2.routes import INPUT_NAME
 from pincom.schemas.inference import InferenceError, InferenceRequest
 from pincom.schemas.predictions import PredictRequest
 from pincom.schemas.server import ErrorBody

@@ -33,10 +33,10 @@ _PLACEHOLDER = "the long list"
 
 
 @dataclass(frozen=True)
-class Outline:
+class LongList:
     """The one long list of a large body."""
 
-    cuts: list[int]  # its brackets and the commas between its pieces; empty if it is absent
+    cuts: list[int]  # its brackets and the commas between its pieces
     entries: int
 
 
@@ -68,20 +68,20 @@ class Capacity:
 
 
 def parse_samples(
-    text: bytes, capacity: Capacity, outline: Outline | None
+    text: bytes, capacity: Capacity, long_list: LongList | None
 ) -> tuple[Samples, PredictOptions]:
     def convert(parsed: Any, later: Iterator[list[Any]]) -> tuple[Samples, PredictOptions]:
         if isinstance(parsed, dict) and isinstance(listed := parsed.get("samples"), list):
-            capacity.check(outline.entries if outline and outline.cuts else len(listed))
+            capacity.check(long_list.entries if long_list else len(listed))
         body = _validated(parsed, 0)
-        if outline and len(outline.cuts) > 2:
+        if long_list and len(long_list.cuts) > 2:
             samples = _joined(body, later, capacity)
         else:
             samples = Samples.of(body.samples)
         body.samples.clear()
         return samples, body
 
-    return parse_json(text, outline, SAMPLES_PATH, convert)
+    return parse_json(text, long_list, SAMPLES_PATH, convert)
 
 
 def _validated(parsed: Any, first_row: int) -> PredictRequest:
@@ -134,7 +134,7 @@ def check_fields(parsed: Any, subject: str) -> None:
 
 def parse_json[T](
     text: bytes,
-    outline: Outline | None,
+    long_list: LongList | None,
     path: JsonPath,
     convert: Callable[[Any, Iterator[list[Any]]], T],
 ) -> T:
@@ -142,13 +142,13 @@ def parse_json[T](
     if not text:
         raise InputError("The body is empty. Send JSON, as /docs shows.", "empty_body")
     try:
-        if not (outline and outline.cuts):
+        if long_list is None:
             return convert(_loads(text), iter(()))
-        start, *_, end = outline.cuts
+        start, *_, end = long_list.cuts
         shell = b'%s["%s"%s' % (text[:start], _PLACEHOLDER.encode(), text[end:])
         parsed = _loads(shell, "outside its long list")
         listed = _list_at(parsed, path)
-        pieces = (_piece(text, *span) for span in pairwise(outline.cuts))
+        pieces = (_piece(text, *span) for span in pairwise(long_list.cuts))
         listed[:] = next(pieces)
         return convert(parsed, pieces)
     except ValidationError as error:

@@ -9,11 +9,11 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Path, Request
 
 from pincom.api.access import Access, require
+from pincom.api.json_scan import find_long_list
 from pincom.api.metrics import Metrics
 from pincom.api.microbatch import Microbatcher
 from pincom.api.model_cache import LoadedModel, ModelCache
-from pincom.api.outline import measure
-from pincom.api.parsing import PIECE_BYTES, Capacity, JsonPath, Outline
+from pincom.api.parsing import PIECE_BYTES, Capacity, JsonPath, LongList
 from pincom.api.subprocesses import Reports, Subprocesses
 from pincom.datasets.layout import CallTable
 from pincom.datasets.samples import Samples
@@ -64,7 +64,7 @@ class Service:
 
     async def parse[T](
         self,
-        parser: Callable[[Capacity, Outline | None], T],
+        parser: Callable[[Capacity, LongList | None], T],
         model: LoadedModel,
         content: bytes,
         json_bytes: int,
@@ -74,10 +74,10 @@ class Service:
         capacity = self._capacity(model)
         if json_bytes < PIECE_BYTES:
             return parser(capacity, None)
-        outline = partial(measure, content, json_bytes, rows_at, capacity)
+        scan = partial(find_long_list, content, json_bytes, rows_at, capacity)
         if json_bytes < _THREAD_BYTES:
-            return await self.in_thread(lambda: parser(capacity, outline()))
-        return await self.subprocesses.run(partial(parser, capacity, await self.in_thread(outline)))
+            return await self.in_thread(lambda: parser(capacity, scan()))
+        return await self.subprocesses.run(partial(parser, capacity, await self.in_thread(scan)))
 
     async def answer[T](
         self,

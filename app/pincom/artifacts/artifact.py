@@ -9,7 +9,7 @@ import json
 import math
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -80,22 +80,12 @@ class Artifact:
         """The name of every file of the artifact, once all are checked."""
         names = [MANIFEST, *self.manifest.checksums]
         for name in names:
-            self._checked(name, lambda file: (None, _sha256(file)))
+            self._retrying(name, lambda chunks: sum(map(len, chunks)))
         return names
 
     def copy(self, name: str, target: IO[bytes]) -> None:
         """Raises, at the latest when it ends, unless what it wrote is sound."""
-        digest = hashlib.sha256()
-        try:
-            source = self._store.fetch(f"{self.key}/{name}").open("rb")
-        except OSError as error:
-            raise self._corrupt(name, error) from error
-        with source:
-            while chunk := source.read(MIB):
-                digest.update(chunk)
-                target.write(chunk)
-        if digest.hexdigest() != self._checksum_of(name):
-            raise self._corrupt(name, None)
+        target.writelines(self._chunks(name))
 
     def card(self) -> ModelCard:
         return ModelCard.model_validate_json(self._read(_CARD))
@@ -134,16 +124,14 @@ class Artifact:
 
     def template(self) -> Any:
         """Holds parameters and no fitted state, so `refit` may open it under any release."""
-        if _TEMPLATE not in self.manifest.checksums:
-            return None
-        return self._unpickle(_TEMPLATE)
+        return self._unpickle(_TEMPLATE) if _TEMPLATE in self.manifest.checksums else None
 
     @lru_cache(_SCORERS_KEPT)  # noqa: B019
     def _shared_scorer(self) -> Scorer:
         if sys.platform == "linux":
             from pincom.artifacts.sealed import sealed_copy
 
-            key, checksum = f"{self.key}/{_SCORER}", self._checksum_of(_SCORER)
+            key, checksum = f"{self.key}/{_SCORER}", self.manifest.checksums[_SCORER]
             with suppress(OSError), sealed_copy(self._store.fetch(key), key, checksum) as path:
                 return self._scorer_of(joblib.load(path, mmap_mode="r"))
         # A copy of its own will do, and reading one says what is wrong with the file.
@@ -177,32 +165,32 @@ class Artifact:
             ) from error
 
     def _read(self, name: str) -> bytes:
-        def read(file: Path) -> tuple[bytes, str]:
-            content = file.read_bytes()
-            return content, hashlib.sha256(content).hexdigest()
+        return self._retrying(name, b"".join)
 
-        return self._checked(name, read)
+    def _retrying[T](self, name: str, consume: Callable[[Iterator[bytes]], T]) -> T:
+        """The fault may lie in this machine's copy alone, so a second try fetches the file anew."""
+        try:
+            return consume(self._chunks(name))
+        except UnavailableError as error:
+            if error.code != "corrupt_artifact":
+                raise
+        return consume(self._chunks(name))
 
-    def _checked[T](self, name: str, read: Callable[[Path], tuple[T, str]]) -> T:
-        """`read` gives its result, and the checksum of the very bytes that it came from."""
-        checksum, failure = self._checksum_of(name), None
-        # The fault may lie in this machine's copy alone, so a second try fetches the file anew.
-        for _ in range(2):
-            try:
-                result, found = read(self._store.fetch(f"{self.key}/{name}"))
-                if found == checksum:
-                    return result
-            except OSError as error:
-                failure = error
-            self._store.forget(self.key)
-        raise self._corrupt(name, failure)
-
-    def _checksum_of(self, name: str) -> str:
-        return self.checksum if name == MANIFEST else self.manifest.checksums[name]
-
-    def _corrupt(self, name: str, error: OSError | None) -> UnavailableError:
-        fault = f"cannot be read ({error.strerror})" if error else "does not match its checksum"
-        return UnavailableError(
+    def _chunks(self, name: str) -> Iterator[bytes]:
+        """A file's content. It ends in an error unless these very bytes have the checksum."""
+        checksum = self.checksum if name == MANIFEST else self.manifest.checksums[name]
+        digest, fault = hashlib.sha256(), "does not match its checksum"
+        try:
+            with self._store.fetch(f"{self.key}/{name}").open("rb") as file:
+                while chunk := file.read(MIB):
+                    digest.update(chunk)
+                    yield chunk
+            if digest.hexdigest() == checksum:
+                return
+        except OSError as error:
+            fault = f"cannot be read ({error.strerror})"
+        self._store.forget(self.key)
+        raise UnavailableError(
             f"The artifact of {self._label} is corrupt: {name} {fault}. Restore {self.key} from "
             "a backup, or use another version.",
             "corrupt_artifact",

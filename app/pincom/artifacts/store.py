@@ -51,12 +51,12 @@ class Store:
         self.scratch_root = root / "scratch"
 
     def working_for(self, job_id: str) -> Self:
-        """This store, with all unfinished files in one folder that `tidy_after` removes."""
+        """This store, with all unfinished files in one folder that `remove_scratch` removes."""
         store = copy.copy(self)
         store.scratch_root = self.scratch_root / job_id
         return store
 
-    def tidy_after(self, job_id: str) -> None:
+    def remove_scratch(self, job_id: str) -> None:
         shutil.rmtree(self.scratch_root / job_id, ignore_errors=True)
 
     @contextmanager
@@ -110,10 +110,10 @@ class Store:
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
         for path in (*folder.iterdir(), folder):
-            flush_to_disk(path)
+            _flush_to_disk(path)
         folder.rename(target)
         for parent in Path(key).parents:
-            flush_to_disk(self._root / parent)
+            _flush_to_disk(self._root / parent)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -188,7 +188,7 @@ def open_store(settings: Settings) -> Store:
     return Store(Path(url.removeprefix("file://")).absolute())
 
 
-def flush_to_disk(path: Path) -> None:
+def _flush_to_disk(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -40,8 +40,8 @@ def predict(
 
         predictor = Predictor.load(registry.artifact(version))
     files, options = input_files(table, options, id_map=id_map)
-    with outputs.writing(output) as file, connect(settings) as cluster, progress_bar() as progress:
-        prediction = predict_file(predictor, files, options, file, progress, cluster.score_blocks)
+    with outputs.writing(output) as file, connect(settings) as on_dask, progress_bar() as progress:
+        prediction = predict_file(predictor, files, options, file, progress, on_dask)
     for warning in prediction.warnings():
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"{version}: {_describe(prediction.summary(), options)}", err=True)

@@ -7,22 +7,8 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from pincom import errors
 from pincom.errors import InputError, PincomError, UnavailableError
-from pincom.schemas.server import ErrorBody
-
-_KINDS: dict[int, type[PincomError]] = {
-    401: errors.AuthenticationError,
-    403: errors.ForbiddenError,
-    404: errors.NotFoundError,
-    409: errors.ConflictError,
-    413: errors.LimitError,
-    422: errors.InputError,
-    429: errors.BusyError,
-    502: errors.UnavailableError,
-    503: errors.UnavailableError,
-    504: errors.UnavailableError,
-}
+from pincom.schemas.server import ERRORS_BY_STATUS, ErrorBody
 
 
 class Connection:
@@ -57,7 +43,7 @@ class Connection:
         return self._http.base_url.copy_with(userinfo=b"")
 
     def _refusal(self, response: httpx.Response) -> PincomError:
-        kind = _KINDS.get(response.status_code, PincomError)
+        kind = ERRORS_BY_STATUS.get(response.status_code, PincomError)
         try:
             body = ErrorBody.model_validate_json(response.content)
         except ValidationError:

@@ -1,4 +1,4 @@
-"""Queries on the queue. None commits, and each change relies on being the only writer."""
+"""The queue's tables and queries. None commits, and each change relies on being the only writer."""
 
 import secrets
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from pincom.database import clock
+from pincom.database import clock, metadata
 from pincom.errors import BusyError, ConflictError, NotFoundError, PincomError, UnavailableError
-from pincom.jobs.tables import jobs, totals
+from pincom.schemas.jobs import JobOutcome
 from pincom.settings import MIB
 
 _SHORT_KINDS = {"batch", "sweep", "inspection", "comparison", "feedback"}
@@ -18,6 +18,41 @@ _TINY_BYTES, _SHORT_BYTES = MIB, 32 * MIB
 # Time enough for a slot with nothing to do to take a job.
 _PASSED_OVER_SECONDS = 1
 _TURN_SECONDS, _LONGEST_TURN_SECONDS = 3, 20
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("request_id", sa.Text, nullable=False),
+    sa.Column("model", sa.Text),
+    sa.Column("version", sa.Integer),
+    sa.Column("parameters", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    # New for each attempt. It names the attempt's files, and only its holder may finish the job.
+    sa.Column("lease", sa.Text),
+    sa.Column("lease_ends_at", sa.Double),
+    sa.Column("stage", sa.Text),
+    sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("outcome", sa.JSON),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    # The input's bytes, if the job should be short.
+    sa.Column("size", sa.BigInteger),
+    sa.Index("ix_jobs_owner_started_at", "owner", "started_at"),
+)
+
+# Counts that outlive the jobs that added to them, for metrics that are right on every replica.
+totals = sa.Table(
+    "job_totals",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("counter", sa.Text, primary_key=True),
+    sa.Column("total", sa.BigInteger, nullable=False),
+)
 
 
 @dataclass(frozen=True)
@@ -60,8 +95,18 @@ class Job:
 
     @property
     def artifact_key(self) -> str:
-        """Where this attempt puts its version, so that its worker can tidy up however it ends."""
+        """Where this attempt puts its version, so that its worker can clean up however it ends."""
         return f"versions/{self.id[:16]}{self.lease}"
+
+    def require_done(self) -> JobOutcome:
+        outcome = JobOutcome.model_validate(self.outcome or {})
+        if self.status != "done":
+            remedy = "Submit it again." if self.finished_at else "Wait until it is done."
+            raise ConflictError(
+                f"The job has no result, as its status is {self.status}. {outcome.error or remedy}",
+                "job_not_done",
+            )
+        return outcome
 
 
 def short_size(kind: str, input_bytes: int) -> int | None:
@@ -167,7 +212,7 @@ def renew(
     return _change_held(connection, job, lease_ends_at=ends_at, stage=stage, progress=progress)
 
 
-def give_way(connection: Connection, job: Job) -> bool:
+def preempt(connection: Connection, job: Job) -> bool:
     """Put a short job back, last among those, if it has proved slow and keeps another waiting."""
     now = clock(connection)
     seconds = now - (job.started_at or now)
@@ -178,7 +223,7 @@ def give_way(connection: Connection, job: Job) -> bool:
     kept_waiting = (jobs.c.status == "queued") & (jobs.c.created_at < now - _PASSED_OVER_SECONDS)
     if not connection.scalar(sa.select(sa.exists().where(kept_waiting, shorter))):
         return False
-    return _change_held(connection, job, size=_SHORT_BYTES) and hand_back(connection, job)
+    return _change_held(connection, job, size=_SHORT_BYTES) and release(connection, job)
 
 
 def finish(connection: Connection, job: Job, outcome: dict[str, Any], version: int | None) -> bool:
@@ -201,7 +246,7 @@ def retry(connection: Connection, job: Job, max_attempts: int) -> bool:
     return fail(connection, job, error)
 
 
-def hand_back(connection: Connection, job: Job) -> bool:
+def release(connection: Connection, job: Job) -> bool:
     """Queue a job again that was broken off through no fault of its own."""
     return _requeue(connection, job, job.attempts - 1)
 

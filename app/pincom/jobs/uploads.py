@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import time
@@ -25,6 +26,11 @@ class SentFile:
 
     name: str
     stream: BinaryIO
+
+    def size(self) -> int:
+        size = self.stream.seek(0, os.SEEK_END)
+        self.stream.seek(0)
+        return size
 
     def save(self, path: Path) -> None:
         with path.open("wb") as saved:

@@ -14,10 +14,11 @@ from sqlalchemy import Connection
 from pincom.artifacts.artifact import Artifact
 from pincom.database import SCHEMA_REVISION
 from pincom.errors import ConflictError, InputError, UnavailableError
-from pincom.registry import reservations, tables, versions
-from pincom.registry.catalog import Registry
+from pincom.registry import feedback, keys, versions
+from pincom.registry.catalog import Registry, claim_reservation
 from pincom.registry.versions import Version
 
+_TABLES = (versions.models, versions.versions, versions.events, keys.keys, feedback.feedback)
 _INDEX = "registry.json"
 _PART = re.compile(r"\w+\.\w+")
 
@@ -51,7 +52,7 @@ def _snapshot(registry: Registry) -> tuple[dict[str, Any], list[Version]]:
     with registry.database.snapshot() as connection:
         rows = {
             table.name: [row._asdict() for row in connection.execute(table.select())]
-            for table in tables.BACKED_UP
+            for table in _TABLES
         }
         return rows, versions.all_versions(connection)
 
@@ -90,8 +91,8 @@ def _insert(registry: Registry, rows: dict[str, Any]) -> None:
     with registry.database.writing() as connection:
         _check_empty(connection)
         for row in rows["versions"]:
-            reservations.claim(connection, row["artifact_key"])
-        for table in tables.BACKED_UP:
+            claim_reservation(connection, row["artifact_key"])
+        for table in _TABLES:
             if rows[table.name]:
                 connection.execute(table.insert(), rows[table.name])
 
@@ -114,7 +115,7 @@ def _unpack(registry: Registry, archive: zipfile.ZipFile, row: dict[str, Any], k
 
 
 def _check_empty(connection: Connection) -> None:
-    for table in tables.BACKED_UP:
+    for table in _TABLES:
         if connection.scalar(sa.select(sa.func.count()).select_from(table)):
             raise ConflictError(
                 f"This registry already has {table.name}, and a restore overwrites nothing. Point "

@@ -6,17 +6,29 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Self
 
+import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
 from pincom.artifacts.store import Store, new_id, open_store
-from pincom.database import Database
+from pincom.database import Database, clock, metadata
 from pincom.errors import ConflictError, InputError, UnavailableError
-from pincom.registry import feedback, reservations, versions
+from pincom.registry import feedback, versions
 from pincom.registry.versions import Version
 from pincom.schemas.models import Event, ModelDetails, ModelSummary, check_name, split_reference
 from pincom.settings import Settings
+
+# Folders under `versions/` that are being written or removed, and that no version points at. What
+# a killed process leaves is found here, and not by listing the store: a clean-up that is pointed
+# at the wrong database must not take real models for leftovers.
+reservations = sa.Table(
+    "reservations",
+    metadata,
+    sa.Column("artifact_key", sa.Text, primary_key=True),
+    sa.Column("since", sa.Double, nullable=False),
+    sa.Column("discarded", sa.Boolean, nullable=False, server_default=sa.false()),
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ class StoredVersion:
         deleted_through: int | None = None,
     ) -> Version:
         versions.check_not_deleted(connection, name, deleted_through)
-        reservations.claim(connection, self.artifact_key)
+        claim_reservation(connection, self.artifact_key)
         return versions.add(connection, name, asdict(self), actor, promote)
 
 
@@ -102,25 +114,29 @@ class Registry:
         """The key of a new artifact. Unless a version claims it, it is discarded in time."""
         key = key or f"versions/{new_id()}"
         with self.database.writing() as connection:
-            reservations.add(connection, key)
+            _reserve(connection, key)
         return key
 
     def discard(self, key: str) -> None:
         """Remove a reserved artifact, unless a version has claimed it."""
         with self.database.writing() as connection:
-            reservations.discard(connection, key)
+            # No version can claim a discarded key, so its files may then go without a lock.
+            if not versions.points_at(connection, key):
+                _release(connection, key)
+                _reserve(connection, key, discarded=True)
         self.remove_discarded()
 
     def remove_discarded(self) -> None:
         """A reservation ends only once its files are gone, so a later call finishes the rest."""
+        discarded = sa.select(reservations.c.artifact_key).where(reservations.c.discarded)
         with self.database.reading() as connection:
-            keys = reservations.discarded(connection)
+            keys = list(connection.scalars(discarded))
         with suppress(UnavailableError):
             for key in keys:
                 self.store.remove(key)
                 if not self.store.names(key):
                     with self.database.writing() as connection:
-                        reservations.end(connection, key)
+                        _release(connection, key)
 
     def forget_deleted(self) -> None:
         """Drop this machine's copies of versions that were deleted, wherever that was done."""
@@ -201,7 +217,7 @@ class Registry:
             deleted = versions.delete(connection, reference, actor)
             feedback.remove_deleted(connection, deleted[0].name)
             for version in deleted:
-                reservations.add(connection, version.artifact_key, discarded=True)
+                _reserve(connection, version.artifact_key, discarded=True)
         self.remove_discarded()
         return deleted
 
@@ -209,6 +225,31 @@ class Registry:
         artifact = self.artifact(version)
         artifact.files()
         artifact.scorer(shared=False)
+
+
+def claim_reservation(connection: Connection, key: str) -> None:
+    """Call this in the transaction that makes a version point at `key`."""
+    open_to_claim = (reservations.c.artifact_key == key) & ~reservations.c.discarded
+    if not connection.execute(reservations.delete().where(open_to_claim)).rowcount:
+        raise ConflictError(
+            "The new version's files waited so long that they were removed as leftovers. Try "
+            "again.",
+            "reservation_expired",
+        )
+
+
+def discard_reservations(connection: Connection, before: float) -> None:
+    older = reservations.update().where(reservations.c.since < before)
+    connection.execute(older.values(discarded=True))
+
+
+def _reserve(connection: Connection, key: str, discarded: bool = False) -> None:
+    row = {"artifact_key": key, "since": clock(connection), "discarded": discarded}
+    connection.execute(reservations.insert().values(row))
+
+
+def _release(connection: Connection, key: str) -> None:
+    connection.execute(reservations.delete().where(reservations.c.artifact_key == key))
 
 
 def _local_user() -> str:

@@ -5,9 +5,25 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from pincom.database import metadata
 from pincom.errors import NotFoundError
 from pincom.registry import versions
-from pincom.registry.tables import feedback
+
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, sa.ForeignKey("models.name"), nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("promised", sa.Double),
+    sa.Column("checked", sa.Integer, nullable=False),
+    sa.Column("correct", sa.Integer, nullable=False),
+    sa.Column("sent_at", sa.Double),
+    sa.Column("sent_by", sa.Text),
+    # Fingerprints in Base64. A record for each would hold the writer's lock for long.
+    sa.Column("right_rows", sa.Text),
+    sa.Column("wrong_rows", sa.Text),
+)
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,22 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from pincom.database import clock
+from pincom.database import clock, metadata
 from pincom.errors import ConflictError, NotFoundError
-from pincom.registry.tables import keys
 from pincom.schemas.models import check_name
 from pincom.schemas.server import KeyScope
 
 SCOPES: tuple[KeyScope, ...] = get_args(KeyScope)
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("revoked_at", sa.Double),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,11 @@ class Caller:
     def may(self, scope: KeyScope) -> bool:
         """Each scope includes those before it."""
         return SCOPES.index(self.scope) >= SCOPES.index(scope)
+
+    @property
+    def restricted_to(self) -> str | None:
+        """The owner whose jobs and labels this caller may touch. None means anybody's."""
+        return None if self.may("admin") else self.actor
 
 
 class KeyRecord(BaseModel):

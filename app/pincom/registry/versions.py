@@ -1,4 +1,4 @@
-"""Queries on models and versions. None of them commits."""
+"""The tables of models, versions and their history, and their queries. None of them commits."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -7,12 +7,48 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from pincom.database import clock
+from pincom.database import clock, metadata
 from pincom.errors import ConflictError, NotFoundError
-from pincom.registry.tables import events, models, versions
 from pincom.schemas.models import Action, Event, ModelSummary, VersionSummary, split_reference
 
 _NAMES_SHOWN = 10
+
+# A row outlives its versions, so that `name@3` can never come to mean another model.
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("last_number", sa.Integer, nullable=False),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("name", sa.Text, sa.ForeignKey("models.name"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    # Promotions form a stack: the version with the highest rank is active, and a rollback pops it.
+    sa.Column("promotion_rank", sa.Integer),
+    sa.Column("artifact_key", sa.Text, nullable=False),
+    sa.Column("checksum", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("created_by", sa.Text, nullable=False),
+    sa.Column("labelled_rows", sa.Integer, nullable=False),
+    sa.Column("feature_count", sa.Integer, nullable=False),
+    sa.Column("class_count", sa.Integer, nullable=False),
+    sa.Column("accuracy", sa.Double, nullable=False),
+    sa.Column("reachable_precision", sa.Double, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("name", sa.Text, sa.ForeignKey("models.name"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +99,11 @@ def resolve(connection: Connection, reference: str) -> Version:
             return version
     numbers = ", ".join(str(version.number) for version in candidates)
     raise NotFoundError(f"{name} has no version {number}. It has: {numbers}.", "unknown_version")
+
+
+def points_at(connection: Connection, artifact_key: str) -> bool:
+    query = sa.select(sa.exists().where(versions.c.artifact_key == artifact_key))
+    return bool(connection.scalar(query))
 
 
 def summaries(connection: Connection, name: str | None = None) -> list[ModelSummary]:

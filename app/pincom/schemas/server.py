@@ -4,7 +4,23 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from pincom import errors
+
 KeyScope = Literal["predict", "train", "admin"]
+
+# The server answers with the first status that fits. The last two come from proxies.
+ERRORS_BY_STATUS: dict[int, type[errors.PincomError]] = {
+    401: errors.AuthenticationError,
+    403: errors.ForbiddenError,
+    404: errors.NotFoundError,
+    409: errors.ConflictError,
+    413: errors.LimitError,
+    422: errors.InputError,
+    429: errors.BusyError,
+    503: errors.UnavailableError,
+    502: errors.UnavailableError,
+    504: errors.UnavailableError,
+}
 
 
 class ErrorBody(BaseModel):

@@ -20,7 +20,7 @@ from pincom.jobs.queue import Job
 from pincom.logs import configure_logging, fields
 from pincom.progress import Progress
 from pincom.settings import Settings
-from pincom.worker.task import Done
+from pincom.workflows.jobs import Done
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +108,7 @@ def _serve(pipe: Connection, settings: Settings, short_only: bool) -> None:
     # Imported here, as the parent has no use for the scorer.
     from pincom.worker.tasks import run_task
 
-    preload(until=pipe.poll)
+    _preload(until=pipe.poll)
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()
@@ -157,11 +157,11 @@ def compile_kernels(settings: Settings) -> None:
     """
     if not os.access(Path(__file__).parent, os.W_OK):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.home / "kernels"))
-    for name in (*_KERNELS, "pincom.api.outline"):
+    for name in (*_KERNELS, "pincom.api.json_scan"):
         import_module(name)
 
 
-def preload(until: Callable[[], bool]) -> None:
+def _preload(until: Callable[[], bool]) -> None:
     """Import what jobs need, giving way as soon as `until` says that one has come."""
     for name in _FOR_JOBS:
         if until():

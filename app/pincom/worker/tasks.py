@@ -1,30 +1,65 @@
 """From each kind of job to its workflow. A task writes files and returns; it changes no job."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
+from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
 from pincom.cluster import connect
+from pincom.datasets.files import InputFiles
 from pincom.datasets.inspection import inspect_files
 from pincom.datasets.writers import MEDIA_TYPES
 from pincom.jobs.queue import Job
 from pincom.progress import Progress
 from pincom.registry.catalog import Registry, StoredVersion
-from pincom.registry.feedback import CheckedBatch
+from pincom.registry.versions import Version
 from pincom.schemas.evaluation import EvaluateOptions
-from pincom.schemas.jobs import REPORT_FILE, JobOutcome
+from pincom.schemas.jobs import REPORT_FILE, JobOutcome, ResultFile
 from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
 from pincom.settings import Settings
-from pincom.worker.task import Done, Task, described
-from pincom.workflows.check import (
-    KEPT_CALLS,
-    check_calls,
-    keep_calls,
-)
+from pincom.workflows.check import KEPT_CALLS, check_calls, keep_calls
+from pincom.workflows.jobs import Done
 from pincom.workflows.predict import Predictor, predict_file
 from pincom.workflows.promote import compare_with_active
 from pincom.workflows.sweep import sweep_file
 from pincom.workflows.train import fit_files, refit
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    settings: Settings
+    registry: Registry
+    progress: Progress
+
+    @property
+    def options(self) -> Any:
+        return self.job.parameters["options"]
+
+    def version(self) -> Version:
+        return self.registry.resolve(f"{self.job.model}@{self.job.version}")
+
+    def artifact(self) -> Artifact:
+        return self.registry.artifact(self.version())
+
+    def output(self) -> AbstractContextManager[Path]:
+        """The folder for this attempt's result, published when the block ends."""
+        return self.registry.store.publish(self.job.output_folder)
+
+    def files(self) -> InputFiles:
+        names: dict[str, str] = self.job.parameters["files"]
+        store = self.registry.store
+        return InputFiles.uploaded(
+            names, lambda role: store.fetch(f"{self.job.input_folder}/{role}")
+        )
+
+
+def _result_file(file: Path, media_type: str) -> ResultFile:
+    return ResultFile(name=file.name, media_type=media_type, size=file.stat().st_size)
 
 
 def run_task(job: Job, settings: Settings, progress: Progress) -> Done:
@@ -36,14 +71,12 @@ def run_task(job: Job, settings: Settings, progress: Progress) -> Done:
 def _batch(task: Task) -> Done:
     options = BatchOptions.model_validate(task.options)
     predictor, files = Predictor.load(task.artifact()), task.files()
-    with connect(task.settings) as cluster, task.output() as folder:
+    with connect(task.settings) as on_dask, task.output() as folder:
         file = folder / f"calls.{options.format}"
         with (folder / KEPT_CALLS).open("wb") as kept:
             keep = partial(keep_calls, kept)
-            batch = predict_file(
-                predictor, files, options, file, task.progress, cluster.score_blocks, keep
-            )
-        result = described(file, MEDIA_TYPES[options.format])
+            batch = predict_file(predictor, files, options, file, task.progress, on_dask, keep)
+        result = _result_file(file, MEDIA_TYPES[options.format])
     summary = batch.summary()
     return Done(
         JobOutcome(warnings=batch.warnings(), summary=summary, result=result),
@@ -54,10 +87,10 @@ def _batch(task: Task) -> Done:
 def _sweep(task: Task) -> Done:
     options = BatchOptions.model_validate(task.options)
     predictor, files = Predictor.load(task.artifact()), task.files()
-    with connect(task.settings) as cluster, task.output() as folder:
+    with connect(task.settings) as on_dask, task.output() as folder:
         file = folder / "sweep.json"
-        sweep_file(predictor, files, options, file, task.progress, cluster.score_blocks)
-        return Done(JobOutcome(result=described(file, "application/json")))
+        sweep_file(predictor, files, options, file, task.progress, on_dask)
+        return Done(JobOutcome(result=_result_file(file, "application/json")))
 
 
 def _inspection(task: Task) -> Done:
@@ -72,22 +105,7 @@ def _comparison(task: Task) -> Done:
 
 
 def _feedback(task: Task) -> Done:
-    batch, version = task.job.parameters["batch"], task.version()
-    options = BatchOptions.model_validate(batch["options"])
-    entry = CheckedBatch(
-        job_id=batch["id"],
-        name=version.name,
-        version=version.number,
-        promised=None if options.uses_cutoff else options.precision,
-        checked=0,
-        correct=0,
-        sent_at=task.job.created_at,
-        sent_by=task.job.owner,
-    )
-    artifact, column = task.registry.artifact(version), task.options.get("label_column")
-    trusted = bool(task.job.parameters.get("sees_training"))
-    with task.registry.store.open(f"{batch['folder']}/{KEPT_CALLS}") as kept:
-        entry, shown, warnings = check_calls(entry, kept, artifact, task.files(), column, trusted)
+    entry, shown, warnings = check_calls(task.job, task.registry, task.version(), task.files())
     return Done(JobOutcome(warnings=warnings, feedback=shown), checked=entry)
 
 
@@ -130,7 +148,7 @@ def _evaluation(task: Task) -> Done:
         file = folder / "evaluation.json"
         file.write_bytes(evaluation.model_dump_json().encode())
         (folder / REPORT_FILE).write_bytes(render_report(title, evaluation).encode())
-        result = described(file, "application/json")
+        result = _result_file(file, "application/json")
     return Done(JobOutcome(warnings=evaluation.notes, result=result))
 
 

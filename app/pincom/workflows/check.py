@@ -10,20 +10,24 @@ from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import groupby
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from pydantic_core import to_json
 
 from pincom.arrays import Bools
-from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles
 from pincom.datasets.fingerprints import Fingerprints, fingerprints, labelled_fingerprints
 from pincom.datasets.labels import as_classes, read_label_table
 from pincom.datasets.layout import CallTable
+from pincom.errors import ConflictError
+from pincom.jobs.queue import Job
 from pincom.model.align import list_some
+from pincom.registry.catalog import Registry
 from pincom.registry.feedback import CheckedBatch
+from pincom.registry.versions import Version
 from pincom.schemas.checks import BatchList, DeliveredPrecision, LabelledBatch
+from pincom.schemas.options import BatchOptions
 
 KEPT_CALLS = "kept_calls.jsonl"
 _STORED = np.dtype("<u8")
@@ -36,17 +40,34 @@ def keep_calls(stream: BinaryIO, table: CallTable) -> None:
     stream.write(to_json([table.ids, classes, accepted, rows]) + b"\n")
 
 
+def check_parameters(batch: Job, sees_training: bool) -> dict[str, Any]:
+    """The parameters of a job that checks this batch."""
+    if batch.kind != "batch":
+        raise ConflictError("This job made no calls. Give the id of a batch.", "not_a_batch")
+    batch.require_done()
+    source = {"id": batch.id, "folder": batch.output_folder, "options": batch.parameters["options"]}
+    return {"batch": source, "sees_training": sees_training}
+
+
 def check_calls(
-    entry: CheckedBatch,
-    kept: BinaryIO,
-    artifact: Artifact,
-    files: InputFiles,
-    label_column: str | None,
-    sees_training: bool,
+    job: Job, registry: Registry, version: Version, files: InputFiles
 ) -> tuple[CheckedBatch, DeliveredPrecision, list[str]]:
-    """Count the `kept` calls against `files.table`: what to record, what to show, and warnings."""
-    calls, classes = _read_calls(kept), artifact.manifest.classes
-    labels = read_label_table(files, calls, label_column, classes)
+    """Count a batch's calls against `files.table`: what to record, what to show, and warnings."""
+    batch, artifact = job.parameters["batch"], registry.artifact(version)
+    options = BatchOptions.model_validate(batch["options"])
+    entry = CheckedBatch(
+        job_id=batch["id"],
+        name=version.name,
+        version=version.number,
+        promised=None if options.uses_cutoff else options.precision,
+        checked=0,
+        correct=0,
+        sent_at=job.created_at,
+        sent_by=job.owner,
+    )
+    with registry.store.open(f"{batch['folder']}/{KEPT_CALLS}") as kept:
+        calls, classes = _read_calls(kept), artifact.manifest.classes
+    labels = read_label_table(files, calls, job.parameters["options"].get("label_column"), classes)
     accepted = {row_id: call for row_id in labels if (call := calls[row_id]) is not None}
     truth = as_classes([labels[row_id] for row_id in accepted], classes)
     rows = np.array([row for _, row in accepted.values()], np.uint64)
@@ -54,7 +75,7 @@ def check_calls(
     new = ~np.isin(rows, labelled_fingerprints(artifact.dataset()))
     shown = recorded = with_rows(entry, rows[new], right[new])
     warnings = foreign_labels(truth, classes)
-    if not sees_training:
+    if not job.parameters.get("sees_training"):
         # A count without the training rows would tell this caller which they are.
         shown = with_rows(entry, rows, right)
     elif seen := np.count_nonzero(~new):

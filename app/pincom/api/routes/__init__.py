@@ -1,1 +1,1 @@
-"""The native routes, one module for each thing that they act on."""
+"""The routes, one module for each thing that they act on."""

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from pincom.api.service import AnyCaller, Service, ServiceDep
-from pincom.errors import ConflictError, NotFoundError
+from pincom.errors import NotFoundError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
 from pincom.registry.keys import Caller
-from pincom.schemas.jobs import JobList, JobOutcome, JobStatus
+from pincom.schemas.jobs import JobList, JobStatus
 from pincom.settings import MIB
 
 router = APIRouter(tags=["jobs"])
@@ -25,7 +25,7 @@ def list_jobs(
 ) -> JobList:
     """Your jobs; with an admin key, everybody's."""
     with service.registry.database.reading() as connection:
-        jobs = queue.newest(connection, _owner(caller), limit)
+        jobs = queue.newest(connection, caller.restricted_to, limit)
     return JobList(jobs=[status_of(job, service) for job in jobs])
 
 
@@ -38,7 +38,7 @@ def show_job(id: str, service: ServiceDep, caller: AnyCaller) -> JobStatus:
 def cancel_job(id: str, service: ServiceDep, caller: AnyCaller) -> JobStatus:
     """Stop a queued or running job. It leaves no version and no result."""
     with service.registry.database.writing() as connection:
-        job = queue.cancel(connection, id, _owner(caller))
+        job = queue.cancel(connection, id, caller.restricted_to)
     service.registry.store.remove(job.folder)
     return status_of(job, service)
 
@@ -47,7 +47,7 @@ def cancel_job(id: str, service: ServiceDep, caller: AnyCaller) -> JobStatus:
 def download_result(id: str, service: ServiceDep, caller: AnyCaller) -> StreamingResponse:
     """For a batch, the same file as `pincom predict` writes."""
     job = find_job(id, service, caller)
-    result = require_done(job).result
+    result = job.require_done().result
     if result is None:
         raise NotFoundError(
             f"A job of kind {job.kind} has no file; its outcome is at /v1/jobs/{job.id}.",
@@ -63,27 +63,12 @@ def download_result(id: str, service: ServiceDep, caller: AnyCaller) -> Streamin
 
 def find_job(job_id: str, service: Service, caller: Caller) -> Job:
     with service.registry.database.reading() as connection:
-        return queue.get(connection, job_id, _owner(caller))
-
-
-def require_done(job: Job) -> JobOutcome:
-    outcome = JobOutcome.model_validate(job.outcome or {})
-    if job.status != "done":
-        remedy = "Submit it again." if job.finished_at else "Wait until it is done."
-        raise ConflictError(
-            f"The job has no result, as its status is {job.status}. {outcome.error or remedy}",
-            "job_not_done",
-        )
-    return outcome
+        return queue.get(connection, job_id, caller.restricted_to)
 
 
 def status_of(job: Job, service: Service) -> JobStatus:
     expires_at = job.finished_at and job.finished_at + service.settings.job_retention_seconds
     return JobStatus.model_validate({**vars(job), **(job.outcome or {}), "expires_at": expires_at})
-
-
-def _owner(caller: Caller) -> str | None:
-    return None if caller.may("admin") else caller.actor
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:

@@ -1,31 +1,166 @@
-"""Uploads that become jobs. The workers read them; here they only get a quick look."""
+"""Forms that become jobs: each is a set of options with its files, which a worker reads."""
 
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Form, UploadFile
+from anyio import from_thread, move_on_after
+from fastapi import APIRouter, Depends, Form, Request, UploadFile
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from starlette.datastructures import UploadFile as ReceivedFile
 
 from pincom.api.access import require
-from pincom.api.forms import (
-    BatchForm,
-    EvaluationForm,
-    FeedbackForm,
-    InspectionForm,
-    RefitOptions,
-    TrainingForm,
-    sent,
-)
-from pincom.api.routes.jobs import find_job, require_done
+from pincom.api.routes.jobs import find_job, status_of
 from pincom.api.service import AnyCaller, Name, Reference, ServiceDep, Trainer
-from pincom.api.submitter import Jobs
-from pincom.errors import ConflictError
+from pincom.artifacts.store import new_id
+from pincom.errors import UnavailableError
 from pincom.jobs import uploads
+from pincom.jobs.queue import Job
+from pincom.jobs.uploads import SentFile
 from pincom.registry import feedback
-from pincom.schemas.jobs import JobStatus, Upload
+from pincom.registry.versions import Version
+from pincom.schemas.evaluation import EvaluateOptions
+from pincom.schemas.jobs import JobKind, JobStatus, Upload
+from pincom.schemas.members import check_members
 from pincom.schemas.models import check_name
+from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
+from pincom.workflows.check import check_parameters
+from pincom.workflows.jobs import submit
+from pincom.workflows.precheck import Check, check_batch, check_labelled, precheck
 
 router = APIRouter(tags=["jobs"])
 
 Multipart = Form(media_type="multipart/form-data")
+
+_FILE_FIELDS = {"file", "upload", "labels", "id_map"}
+_PRECHECK_SECONDS = 20
+
+
+class _Matrix(BaseModel):
+    file: UploadFile | None = Field(
+        None, description="The matrix, in any format that pincom reads."
+    )
+    upload: str | None = Field(None, description="In place of `file`, an id from `/v1/uploads`.")
+    id_map: UploadFile | None = Field(None, description="A table from its ids to other ids.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_lists_are_unset(cls, fields: Any) -> Any:
+        """FastAPI treats other blank fields so, and forms send every field that they show."""
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value != [""]}
+
+    @model_validator(mode="after")
+    def _one_matrix(self) -> Self:
+        if (self.file is None) == (self.upload is None):
+            raise ValueError("give the matrix once, as `file` or as `upload`")
+        return self
+
+
+class _LabelledMatrix(_Matrix):
+    labels: UploadFile | None = Field(
+        None, description="A sample sheet, CLS, series matrix, GMT or GAF."
+    )
+
+
+class BatchForm(BatchOptions, _Matrix):
+    pass
+
+
+class TrainingForm(TrainOptions, _LabelledMatrix):
+    pass
+
+
+class EvaluationForm(EvaluateOptions, _LabelledMatrix):
+    pass
+
+
+class InspectionForm(LabelOptions, _LabelledMatrix):
+    pass
+
+
+class FeedbackForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    file: UploadFile = Field(description="The true class of some or all of the batch's ids.")
+    label_column: str | None = Field(None, description="Its column of classes, if not `label`.")
+
+
+class RefitOptions(BaseModel):
+    promote: bool
+
+
+@dataclass
+class Submitter:
+    request: Request
+    service: ServiceDep
+    caller: AnyCaller
+
+    def submit(
+        self,
+        kind: JobKind,
+        form: BaseModel,
+        model: str | None,
+        version: int | None,
+        check: Check | None = None,
+        **more: Any,
+    ) -> JobStatus:
+        service, actor = self.service, self.caller.actor
+        options = form.model_dump(exclude=_FILE_FIELDS, exclude_unset=True)
+        request_id, parameters = self.request.scope["request_id"], {"options": options, **more}
+        job = Job(new_id(), kind, actor, request_id, model, version, parameters)
+        files = {name: _sent(file, name) for name, file in form if isinstance(file, ReceivedFile)}
+        with ExitStack() as opened:
+            if (upload_id := getattr(form, "upload", None)) is not None:
+                files["file"] = uploads.reopen(service.registry.store, upload_id, actor)
+                opened.enter_context(files["file"].stream)
+            checker = partial(precheck, check, self._isolated) if check else None
+            job = submit(service.registry, job, files, service.settings.max_queued_jobs, checker)
+        if service.wakeup is not None:
+            service.wakeup.send()
+        return status_of(job, service)
+
+    def submit_for(self, kind: JobKind, form: BaseModel, reference: str) -> JobStatus:
+        """The job keeps the version that `reference` means now, whatever is promoted later."""
+        version = self.service.registry.resolve(reference)
+        return self.submit(kind, form, version.name, version.number)
+
+    def submit_table(self, kind: JobKind, form: BatchForm, version: Version) -> JobStatus:
+        artifact = self.service.registry.artifact(version)
+        check = partial(check_batch, artifact, _options_of(form, BatchOptions))
+        return self.submit(kind, form, version.name, version.number, check)
+
+    def submit_labelled(
+        self, kind: JobKind, form: TrainingForm | EvaluationForm, model: str | None
+    ) -> JobStatus:
+        if form.members is not None:
+            check_members(form.members)
+        check = partial(check_labelled, _options_of(form, LabelOptions))
+        return self.submit(kind, form, model, None, check)
+
+    def _isolated(self, check: Callable[[], None]) -> None:
+        async def run() -> None:
+            with suppress(UnavailableError), move_on_after(_PRECHECK_SECONDS):
+                await self.service.subprocesses.run(check)
+
+        from_thread.run(run)
+
+
+def _sent(file: ReceivedFile, field: str) -> SentFile:
+    return SentFile((file.filename or field)[-120:], file.file)
+
+
+def _options_of[Options: BaseModel](form: BaseModel, shape: type[Options]) -> Options:
+    """Without the open files, so that they can go to another process."""
+    return shape.model_validate(
+        form.model_dump(include=set(shape.model_fields), exclude_unset=True)
+    )
+
+
+Jobs = Annotated[Submitter, Depends()]
 
 
 @router.post("/v1/uploads", status_code=201)
@@ -33,7 +168,11 @@ def keep_upload(file: UploadFile, service: ServiceDep, caller: AnyCaller) -> Upl
     """Send a matrix once, and give its id to any number of your jobs within the hour."""
     store, settings = service.registry.store, service.settings
     upload_id, expires_at = uploads.keep(
-        store, sent(file, "file"), caller.actor, settings.max_queued_jobs, settings.max_kept_uploads
+        store,
+        _sent(file, "file"),
+        caller.actor,
+        settings.max_queued_jobs,
+        settings.max_kept_uploads,
     )
     return Upload.model_validate({"id": upload_id, "expires_at": expires_at})
 
@@ -104,18 +243,12 @@ def submit_inspection(
 def submit_true_labels(id: str, form: Annotated[FeedbackForm, Multipart], jobs: Jobs) -> JobStatus:
     """Send the true classes of a finished batch, to see the precision that it delivered."""
     batch = find_job(id, jobs.service, jobs.caller)
-    if batch.kind != "batch":
-        raise ConflictError("This job made no calls. Give the id of a batch.", "not_a_batch")
-    require_done(batch)
-    source = {"id": batch.id, "folder": batch.output_folder, "options": batch.parameters["options"]}
-    trusted = jobs.caller.may("train")
-    return jobs.submit(
-        "feedback", form, batch.model, batch.version, batch=source, sees_training=trusted
-    )
+    parameters = check_parameters(batch, sees_training=jobs.caller.may("train"))
+    return jobs.submit("feedback", form, batch.model, batch.version, **parameters)
 
 
 @router.delete("/v1/jobs/{id}/labels", status_code=204)
 def remove_true_labels(id: str, service: ServiceDep, caller: AnyCaller) -> None:
     """Take a batch's labels out of the record, even after it has expired. Others' need admin."""
     with service.registry.database.writing() as connection:
-        feedback.remove(connection, id, None if caller.may("admin") else caller.actor)
+        feedback.remove(connection, id, caller.restricted_to)

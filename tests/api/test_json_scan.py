@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pincom.api import outline
+from pincom.api import json_scan
 from pincom.api.parsing import SAMPLES_PATH, Capacity, parse_samples
-from pincom.api.v2.tensors import DATA_PATH, parse_inference
+from pincom.api.tensors import DATA_PATH, parse_inference
 from pincom.errors import InputError
 from tests.harness import tables
 
@@ -19,12 +19,14 @@ ROW, TENSOR = '{"values":[1,2]}', '"name":"x","shape":[1,2],"datatype":"FP64"'
 
 
 def native(text):
-    return parse_samples(text, CAPACITY, outline.measure(text, len(text), SAMPLES_PATH, CAPACITY))
+    return parse_samples(
+        text, CAPACITY, json_scan.find_long_list(text, len(text), SAMPLES_PATH, CAPACITY)
+    )
 
 
 def v2(text):
-    measured = outline.measure(text, len(text), DATA_PATH, CAPACITY)
-    return parse_inference(text, len(text), CAPACITY, measured)
+    long_list = json_scan.find_long_list(text, len(text), DATA_PATH, CAPACITY)
+    return parse_inference(text, len(text), CAPACITY, long_list)
 
 
 def plain(samples):
@@ -45,8 +47,8 @@ def test_a_body_read_in_pieces_equals_the_body_read_whole(samples, piece_bytes, 
     body = {"per_class": True, "samples": samples * 300, "precision": 0.5}
     text = json.dumps(body, indent=indent).encode()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(outline, "PIECE_BYTES", piece_bytes)
-        assert len(outline.measure(text, len(text), SAMPLES_PATH, CAPACITY).cuts) > 2
+        patch.setattr(json_scan, "PIECE_BYTES", piece_bytes)
+        assert len(json_scan.find_long_list(text, len(text), SAMPLES_PATH, CAPACITY).cuts) > 2
         pieces, options = native(text)
     whole, expected = parse_samples(text, CAPACITY, None)
     assert (plain(pieces), options) == (plain(whole), expected)

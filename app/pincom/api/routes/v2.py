@@ -1,4 +1,4 @@
-"""The protocol's routes, over the same predictor as the native ones."""
+"""The Open Inference Protocol (V2, REST), over the same predictor as the native routes."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from pincom.api.bodies import json_body, read_body
 from pincom.api.model_cache import LoadedModel, example_calls
 from pincom.api.routes.server import VERSION
 from pincom.api.service import Name, Service, ServiceDep
-from pincom.api.v2.tensors import DATA_PATH, parse_inference, to_tensors
+from pincom.api.tensors import DATA_PATH, parse_inference, to_tensors
 from pincom.datasets.layout import CallTable
 from pincom.datasets.samples import Samples
 from pincom.errors import InputError

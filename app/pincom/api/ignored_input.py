@@ -33,7 +33,7 @@ _REMEDIES = {"version": _VERSION, "dry_run": _DRY_RUN, "dry-run": _DRY_RUN}
 _EMPTY_BODY_BYTES = 16
 
 
-async def refuse_unread(request: Request) -> None:
+async def refuse_ignored_input(request: Request) -> None:
     """A dependency of the whole application, so it runs before those of every route."""
     scope = request.scope
     route: APIRoute = scope["route"]

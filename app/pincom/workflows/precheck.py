@@ -1,20 +1,15 @@
 """Refuse at once the uploads whose fault shows quickly. The job checks everything again."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from anyio import from_thread, move_on_after
-
-from pincom.api.subprocesses import Subprocesses
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles, is_zip, open_bytes, zip_members
 from pincom.datasets.labelled import open_table, read_labelled
 from pincom.datasets.query import open_query
 from pincom.datasets.reading import identify
-from pincom.errors import UnavailableError
 from pincom.schemas.options import BatchOptions, LabelOptions
 from pincom.settings import MIB
 from pincom.workflows.predict import Predictor
@@ -25,11 +20,12 @@ Check = Callable[[InputFiles, bool], None]
 _SMALL_BYTES = 8 * MIB
 _LEAST_MEMBER_BYTES = 2**16
 _TEXT_FORMATS = {"table", "gct", "series matrix", "soft"}
-_SUBPROCESS_SECONDS = 20
 
 
-def screen(check: Check, files: InputFiles, subprocesses: Subprocesses) -> None:
-    """Call this from a thread of the server."""
+def precheck(
+    check: Check, isolated: Callable[[Callable[[], None]], None], files: InputFiles
+) -> None:
+    """Apply `check` where that is quick. `isolated` runs it in another process."""
     formats, size = set(), 0
     for path in filter(None, (files.table, files.labels, files.id_map)):
         with files.reading(path):
@@ -39,7 +35,8 @@ def screen(check: Check, files: InputFiles, subprocesses: Subprocesses) -> None:
     if formats == {"table"} or (small and formats <= _TEXT_FORMATS):
         check(files, small)
     elif small:
-        from_thread.run(_check_in_subprocess, partial(check, files, small), subprocesses)
+        # A small binary file may claim any size, and other libraries' parsers can crash.
+        isolated(partial(check, files, small))
 
 
 def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, small: bool) -> None:
@@ -61,12 +58,6 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
 def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> None:
     """Read a small matrix with its labels, or the header of a large one."""
     (read_labelled if small else open_table)(files, options)
-
-
-async def _check_in_subprocess(check: Callable[[], None], subprocesses: Subprocesses) -> None:
-    """A small binary file may claim any size, and other libraries' parsers can crash."""
-    with suppress(UnavailableError), move_on_after(_SUBPROCESS_SECONDS):
-        await subprocesses.run(check)
 
 
 def _unpacked_size(path: Path) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from pincom.api.parsing import MOST_FIELDS, PIECE_BYTES, Capacity, JsonPath, Outline, misplaced
+from pincom.api.parsing import MOST_FIELDS, PIECE_BYTES, Capacity, JsonPath, LongList, misplaced
 from pincom.arrays import Ints
 from pincom.model.jit import kernel
 
@@ -21,14 +21,16 @@ _QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT
 _SHORT_LIST, _MOST_OTHER_ITEMS = 500, 2000
 
 
-def measure(content: bytes, length: int, path: JsonPath, capacity: Capacity) -> Outline:
-    """Outline the JSON in the first `length` bytes, whose rows are at `path`, or refuse it."""
+def find_long_list(
+    content: bytes, length: int, path: JsonPath, capacity: Capacity
+) -> LongList | None:
+    """Scan the JSON in the first `length` bytes, whose rows are at `path`, or refuse it."""
     text = np.frombuffer(content, np.uint8, length)
     cuts, entries, largest_entry, other_items = _scan(text, len(path) + 1, PIECE_BYTES)
     if other_items > _MOST_OTHER_ITEMS:
         raise misplaced(path)
     capacity.check_names(largest_entry - MOST_FIELDS)
-    return Outline(cuts.tolist(), entries)
+    return LongList(cuts.tolist(), entries) if len(cuts) else None
 
 
 @kernel

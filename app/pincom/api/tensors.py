@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import FailFast, StrictFloat, TypeAdapter
 
-from pincom.api.parsing import Capacity, Outline, check_fields, parse_json
+from pincom.api.parsing import Capacity, LongList, check_fields, parse_json
 from pincom.arrays import Floats
 from pincom.errors import InputError
 from pincom.schemas.inference import InferenceRequest, InputTensor, Parameters
@@ -35,7 +35,7 @@ class Inference:
 
 
 def parse_inference(
-    content: bytes, json_length: int, capacity: Capacity, outline: Outline | None
+    content: bytes, json_length: int, capacity: Capacity, long_list: LongList | None
 ) -> Inference:
     """`content` is JSON of `json_length` bytes, and then any binary data."""
 
@@ -53,12 +53,12 @@ def parse_inference(
                 "bad_tensor",
             )
         else:
-            entries = outline.entries if outline and outline.cuts else len(tensor.data)
+            entries = long_list.entries if long_list else len(tensor.data)
             values = _from_json(tensor, tensor.data, later, entries)
         outputs = [output.name for output in body.outputs or []]
         return Inference(body.id, options, outputs, values.reshape(-1, capacity.width))
 
-    return parse_json(content[:json_length], outline, DATA_PATH, convert)
+    return parse_json(content[:json_length], long_list, DATA_PATH, convert)
 
 
 def _check_no_stray_option(names: list[str]) -> None:

@@ -6,7 +6,7 @@ from pincom.jobs import queue
 from pincom.jobs.queue import Job
 from pincom.registry.catalog import StoredVersion
 from pincom.schemas.jobs import JobOutcome
-from pincom.worker.task import Done, record
+from pincom.workflows.jobs import Done, record
 from tests.harness import tables
 
 

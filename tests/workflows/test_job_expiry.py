@@ -7,7 +7,7 @@ from pincom.errors import ConflictError
 from pincom.jobs import queue
 from pincom.jobs.queue import Job
 from pincom.registry.catalog import StoredVersion
-from pincom.worker.pool import sweep
+from pincom.workflows.jobs import remove_expired
 from tests.harness import tables
 
 
@@ -22,11 +22,11 @@ def test_a_sweep_removes_expired_jobs_and_stray_uploads_and_nothing_else(deploym
         queue.enqueue(connection, waiting, 10)
         queue.cancel(connection, ended.id, None)
 
-    sweep(deployment.settings, registry)
+    remove_expired(deployment.settings, registry)
     assert len(registry.store.names("jobs")) == 4
 
     time.sleep(0.01)
-    sweep(deployment.settings.model_copy(update={"job_retention_days": 1e-12}), registry)
+    remove_expired(deployment.settings.model_copy(update={"job_retention_days": 1e-12}), registry)
     assert set(registry.store.names("jobs")) == {waiting.id, "notes"}
     with registry.database.reading() as connection:
         assert [job.id for job in queue.newest(connection, None, 10)] == [waiting.id]
@@ -37,11 +37,11 @@ def test_a_sweep_removes_the_artifacts_that_killed_processes_left_and_no_others(
     registry, version = deployment.registry, deployment.add_model()
     uncommitted = StoredVersion.write(registry.store, registry.reserve(), tables.trained())
     foreign = StoredVersion.write(registry.store, f"versions/{new_id()}", tables.trained())
-    sweep(deployment.settings, registry)
+    remove_expired(deployment.settings, registry)
     assert len(registry.store.names("versions")) == 3
 
     time.sleep(0.01)
-    sweep(deployment.settings.model_copy(update={"job_timeout_hours": 1e-12}), registry)
+    remove_expired(deployment.settings.model_copy(update={"job_timeout_hours": 1e-12}), registry)
     left = {f"versions/{name}" for name in registry.store.names("versions")}
     assert left == {version.artifact_key, foreign.artifact_key}
     with pytest.raises(ConflictError), registry.database.writing() as connection:
@@ -64,7 +64,7 @@ def test_files_go_outside_the_writers_lock_and_a_sweep_ends_what_a_kill_left(
         patch.setattr(registry.store, "remove", killed_while_removing)
         with pytest.raises(SystemExit):
             registry.discard(late.artifact_key)
-    sweep(deployment.settings, registry)
+    remove_expired(deployment.settings, registry)
     assert [f"versions/{name}" for name in registry.store.names("versions")] == [
         version.artifact_key
     ]
@@ -76,7 +76,7 @@ def test_files_that_could_not_be_removed_are_not_forgotten(deployment, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr(registry.store, "remove", lambda _: None)
         registry.delete("cells")
-    sweep(deployment.settings, registry)
+    remove_expired(deployment.settings, registry)
     assert registry.store.names("versions") == []
 
 
@@ -86,5 +86,7 @@ def test_a_sweep_spares_the_files_of_a_job_that_waited_long(sqlite_deployment):
         queue.enqueue(connection, job, 10)
     with registry.store.working_for(job.id).scratch() as folder:
         time.sleep(0.01)
-        sweep(sqlite_deployment.settings.model_copy(update={"job_timeout_hours": 1e-12}), registry)
+        remove_expired(
+            sqlite_deployment.settings.model_copy(update={"job_timeout_hours": 1e-12}), registry
+        )
         assert folder.exists()
