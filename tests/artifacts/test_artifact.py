@@ -30,7 +30,7 @@ def test_a_stored_version_makes_the_calls_of_the_one_that_was_trained(stored):
     artifact, content = registry.artifact(version), tables.trained()
     assert calls_of(artifact.scorer()) == calls_of(content.scorer)
     assert artifact.card() == content.card
-    assert artifact.estimators().keys() == content.estimators.keys()
+    assert artifact.estimators().keys() == content.scorer.estimators.keys()
     assert artifact.template() is None
 
 
@@ -66,7 +66,7 @@ def test_the_scorer_is_mapped_so_that_processes_share_it(stored):
         ("card.json", "card"),
         ("recipe.json", "recipe"),
         ("held_out.joblib", "held_out"),
-        ("training_data.joblib", "training_data"),
+        ("training_data.joblib", "dataset"),
         ("estimators.joblib", "estimators"),
     ],
 )
@@ -107,7 +107,7 @@ def test_a_file_that_changes_after_its_check_is_used_as_it_was(stored, monkeypat
 
     sound = joblib.load(registry.store.fetch(f"{version.artifact_key}/{part}.joblib"))
     monkeypatch.setattr(NumpyUnpickler, "load", load_after_a_change)
-    getattr(registry.artifact(version), part)()
+    getattr(registry.artifact(version), "dataset" if part == "training_data" else part)()
     assert joblib.hash(opened, coerce_mmap=True) == joblib.hash([sound], coerce_mmap=True)
 
 

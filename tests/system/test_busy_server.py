@@ -56,7 +56,7 @@ def test_overwriting_a_loaded_scorer_changes_no_answer(sqlite_deployment):
 
 @pytest.mark.parametrize(
     ("database_url", "apart"),
-    [("sqlite", False), ("postgres", True)],
+    [("sqlite", False), ("postgresql", True)],
     ids=["in the server", "in a worker"],
     indirect=["database_url"],
 )
