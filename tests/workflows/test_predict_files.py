@@ -165,7 +165,7 @@ def test_a_model_keeps_the_probes_that_its_training_chose(tmp_path):
     table = write(tmp_path, on_probes(training, 1.0).assign(label=labels).to_csv())
     id_map = write(tmp_path, "second_at,CD3D\n" + "".join(f"{g}_at,{g}\n" for g in GENES))
     content = fit_files(InputFiles(table, None, id_map), TrainOptions(collapse="max-mean", **QUICK))
-    model = Predictor(content.scorer, content.recipe)
+    model = Predictor(content.scorer, content.dataset.recipe)
     assert_same(predict(on_probes(QUERY, 12.0), model), predict(QUERY, model))
 
 

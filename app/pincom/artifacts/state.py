@@ -18,7 +18,7 @@ STORED_NAMES = {
     "Scorer.inverse_temperatures": "sharpness",
     "Scorer.calibrations": "regimes",
     "Scorer.expectations": "outlook",
-    "pincom.library.classifier": "pincom.library.classifier",
+    "pincom.library.classifier": "pincom.ensemble.classifier",
 }
 _KIND = "kind_of_record"
 

@@ -1,5 +1,8 @@
 """PINCom as a scikit-learn estimator."""
 
+# `inspect.signature` would evaluate the annotations, and pandas is imported only when needed.
+from __future__ import annotations
+
 from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
