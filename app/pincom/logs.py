@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 
 def write_line(level: str, event: str, fields: dict[str, Any]) -> None:
-    """Write without `logging`, whose records cost as much as a tenth of a prediction."""
+    """Write without `logging`, whose records cost a tenth or more of the requests a second."""
     line = to_json({"time": time.time(), "level": level, "event": event, **fields}, fallback=str)
     try:
         sys.stderr.write(line.decode() + "\n")

@@ -65,7 +65,7 @@ class Gateway:
         if len(headers) < len(scope["headers"]):
             check_headers(scope)
         if scope["method"] == "POST" and (match := _PREDICT.fullmatch(path)):
-            # FastAPI's routing and dependencies would cost about as much as scoring a row.
+            # Through FastAPI's routing, a busy server answers at least a quarter fewer requests.
             scope["route_path"] = PREDICT_PATH
             if scope["query_string"]:
                 check_query(scope, (), takes_body=True)

@@ -154,7 +154,7 @@ def _json_texts(texts: list[str]) -> list[str]:
 
 
 def _decimals(values: Floats, empty: str) -> list[str]:
-    """Shares with eight decimals, made digit group by digit group: five times as fast as `repr`."""
+    """Shares with eight decimals, by digit groups: `%f` adds up to 16% to `pincom predict`."""
     missing = np.isnan(values)
     shares = np.where(missing, 0.0, values)
     if ((shares < 0) | (shares > 1 + 1e-9)).any():

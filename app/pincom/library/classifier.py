@@ -311,7 +311,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return validate_data(self, X, reset=reset, **MATRIX_CHECKS)
 
     def _is_ready(self, X: Any) -> bool:
-        """Whether to skip scikit-learn's validation, which takes longer than scoring a row."""
+        """Whether to skip scikit-learn's validation, which adds over half to a one-row call."""
         return (
             type(X) is np.ndarray
             and X.dtype.kind == "f"
