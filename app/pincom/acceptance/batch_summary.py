@@ -34,10 +34,13 @@ class _Sample(ByRow):
 
 
 class BatchTotals:
-    """Sums up calls in constant memory. The result does not depend on how they came in blocks."""
+    """Sums up calls in constant memory. The result does not depend on how they came in blocks.
 
-    def __init__(self, scorer: Scorer, options: CallOptions) -> None:
-        self._scorer, self._options = scorer, options
+    `adapted` says that the calls' confidence allows for their batch already.
+    """
+
+    def __init__(self, scorer: Scorer, options: CallOptions, adapted: bool = False) -> None:
+        self._scorer, self._options, self._adapted = scorer, options, adapted
         self._rows = 0
         self._reasons = np.zeros(len(REASONS) + 1, np.int64)  # the last are accepted
         # By predicted class: the rows, those accepted, their summed confidence, and the part of
@@ -85,7 +88,7 @@ class BatchTotals:
             found = ["Calls were accepted by a score cut-off, which promises no precision."]
         else:
             found = unreachable(self._scorer, self._options) + self._shortfall()
-        if self._rows >= _LEAST_ROWS:
+        if self._rows >= _LEAST_ROWS and not self._adapted:
             found += self._many_unlike_training() + self._other_mix()
         return found
 
@@ -114,7 +117,7 @@ class BatchTotals:
 
     def _expected_correct(self) -> Floats:
         """The right calls expected in each class, allowing for this batch's class mix."""
-        if self._rows < _LEAST_ROWS:
+        if self._rows < _LEAST_ROWS or self._adapted:
             return self._confidence
         sample = _Sample.join(self._sample)
         sample = sample.take(

@@ -39,6 +39,7 @@ class ScaleCheck:
                 f"{' (whole numbers)' if self._profile.counts else ''}. Raw counts, logarithms "
                 "and centred values cannot stand in for each other. Prepare the values as the "
                 "training table was (an h5ad may hold them in another --layer), or pass "
+                "--align-cohort (`align_cohort`) to adapt to a whole study, or "
                 "--allow-other-scale (`allow_other_scale`) to score them as they are.",
                 "other_scale",
             )

@@ -100,7 +100,8 @@ class Service:
             return replied(prediction, table)
 
         unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
-        if len(samples.ids) * model.row_seconds >= _INLINE_SECONDS or unused > _INLINE_NAMES:
+        slow = len(samples.ids) * model.row_seconds >= _INLINE_SECONDS or unused > _INLINE_NAMES
+        if slow or options.align_cohort:
             return await self.in_thread(alone)
         prediction = model.predictor.of_samples(samples, options)
         [values] = prediction.checked_values()

@@ -14,7 +14,6 @@ from pincom.model.align import (
     enough_features,
     list_some,
     match_names,
-    too_few_features,
 )
 from pincom.model.scorer import Scorer
 from pincom.schemas.options import Collapse, FeatureRecipe, ReadOptions
@@ -73,10 +72,7 @@ class FeatureFinder:
 
     def alignment(self, found: Found, collapse: Collapse | None) -> Alignment:
         """Where each column goes. Duplicates merge as asked, or else as they did in training."""
-        alignment = self._aligned(found, collapse or self.recipe.collapse)
-        if not self.suffices(found):
-            raise too_few_features(alignment.covered(), found.names, self.scorer.features)
-        return alignment
+        return self._aligned(found, collapse or self.recipe.collapse)
 
     def _for_names(self, names: tuple[str, ...]) -> Alignment:
         # One sample has no means to compare, and may hold any share of the features.

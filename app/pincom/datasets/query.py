@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pincom.arrays import LARGEST_VALUE, Floats, Ints, column_means, dense
 from pincom.datasets import limits
 from pincom.datasets.features import FeatureFinder, Found
 from pincom.datasets.files import InputFiles
+from pincom.datasets.fingerprints import fingerprints
 from pincom.datasets.id_maps import arrange, merge_rows, translate
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.matrix import (
@@ -31,6 +33,7 @@ from pincom.model.align import Alignment, enough_features, list_some, repeated, 
 from pincom.schemas.options import ReadOptions
 
 _MOST_NOTES = 10
+_SAMPLED_VALUES, _SAMPLED_ROWS = 40_000_000, (200, 2000)
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,43 @@ class QueryBlock:
         mapped = mapped and [mapped[at] for at in places]
         return QueryBlock([self.ids[at] for at in places], self.values[rows], mapped)
 
+    def split(self) -> Iterator[QueryBlock]:
+        """In parts small enough to be made dense."""
+        count, width = self.values.shape
+        height = count if isinstance(self.values, np.ndarray) else block_height(width)
+        for top in range(0, count, height):
+            part = self.take(np.arange(top, min(top + height, count)))
+            yield replace(part, share_read=self.share_read)
+
 
 @dataclass(frozen=True)
 class Query:
     """Rows to classify. `blocks` may be called more than once, and `notes` is whole only after.
 
-    Inside `naming_errors`, a refusal starts with the name of the file.
+    Inside `naming_errors`, a refusal starts with the name of the file. `too_few_features` is the
+    refusal to raise unless the rows are adapted, which takes fewer features.
     """
 
     blocks: Callable[[], Iterator[QueryBlock]]
     notes: Callable[[], list[str]] = list
     naming_errors: Callable[[], AbstractContextManager[None]] = nullcontext
+    too_few_features: InputError | None = None
+
+    def sample(self) -> tuple[Floats, int]:
+        """A bounded sample that neither the rows' order nor their blocks change; and the count."""
+        kept: list[tuple[int, Floats]] = []
+        count = 0
+        for block in self.blocks():
+            count += len(block.ids)
+            most = int(np.clip(_SAMPLED_VALUES // block.values.shape[1], *_SAMPLED_ROWS))
+            hashes = fingerprints(block.values)
+            rows = np.argsort(hashes)[:most]
+            if len(kept) == most:
+                rows = rows[hashes[rows] < kept[-1][0]]
+            values = (row.astype(np.float32) for row in dense(block.values[rows]))
+            kept += zip(hashes[rows].tolist(), values, strict=True)
+            kept = sorted(kept, key=itemgetter(0))[:most]
+        return np.array([row for _, row in kept]), count
 
     def whole(self) -> QueryBlock:
         """All rows as one dense block."""
@@ -85,17 +114,19 @@ def samples_query(finder: FeatureFinder, samples: Samples) -> Query:
     """Samples whose values are named, or listed in the model's order."""
     features, groups, ids = finder.scorer.features, samples.groups, samples.ids
     if len(groups) == 1 and groups[0].layout in (len(features), features):
-        values, notes = groups[0].values.astype(float, copy=False), list[str]()
+        values, notes, refusal = groups[0].values.astype(float, copy=False), list[str](), None
     else:
-        values, notes = _arranged(finder, samples)
+        values, notes, refusal = _arranged(finder, samples)
     check_distinct_ids(repeated(ids))
     if (np.abs(values) > LARGEST_VALUE).any():
         check_finite(Matrix(values, Axis(ids), Axis(list(features))))
-    return Query(lambda: iter([QueryBlock(ids, values)]), notes.copy)
+    return Query(lambda: iter([QueryBlock(ids, values)]), notes.copy, too_few_features=refusal)
 
 
-def _arranged(finder: FeatureFinder, samples: Samples) -> tuple[Floats, list[str]]:
-    """The samples as the model's features, and what was noticed about their names."""
+def _arranged(
+    finder: FeatureFinder, samples: Samples
+) -> tuple[Floats, list[str], InputError | None]:
+    """The samples as the model's features, notes on their names, and whether too few matched."""
     features = finder.scorer.features
     values = np.empty((len(samples.ids), len(features)))
     covered = np.zeros(len(features), dtype=bool)
@@ -118,9 +149,8 @@ def _arranged(finder: FeatureFinder, samples: Samples) -> tuple[Floats, list[str
             covered[alignment.places] = True
             if len(notes) < _MOST_NOTES:
                 notes.update(dict.fromkeys(alignment.notes))
-    if not enough_features(covered, finder.scorer.blocks):
-        raise too_few_features(covered, names, features)
-    return values, list(notes)
+    enough = enough_features(covered, finder.scorer.blocks)
+    return values, list(notes), None if enough else too_few_features(covered, names, features)
 
 
 def open_query(finder: FeatureFinder, files: InputFiles, options: ReadOptions) -> Source:
@@ -144,6 +174,9 @@ def file_query(
         if transposed and options.transpose is None:
             notes.append("The model's features are the file's rows, so the matrix was transposed.")
         alignment = finder.alignment(found, options.collapse)
+        refusal = None
+        if not finder.suffices(found):
+            refusal = too_few_features(alignment.covered(), found.names, finder.scorer.features)
         if options.collapse and (alignment.collapse is None or _rows_mapped(source)):
             matrix = source.read()
             names = matrix.rows.annotations.get(MAPPED_ID, matrix.rows.ids)
@@ -159,6 +192,7 @@ def file_query(
         partial(_aligned_blocks, source, alignment),
         lambda: [*source.notes, *notes, *alignment.notes],
         partial(files.reading, files.table),
+        refusal,
     )
 
 

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pincom.adaptation.reference import Reference
 from pincom.arrays import Floats
 from pincom.datasets.writers import to_frame
 from pincom.errors import InputError
@@ -25,7 +26,7 @@ from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
 from pincom.schemas.method import MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.schemas.options import PredictOptions
-from pincom.workflows.predict import Predictor
+from pincom.workflows.predict import Predictor, can_adapt
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -190,6 +191,11 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             model.scorer.estimators,
         )
         self.scorer_, self.card_, self.held_out_ = model.scorer, model.card, model.held_out
+        self._reference = None
+        if can_adapt(model.scorer):
+            places = np.full(matrix.shape[0], -1)
+            places[model.held_out.rows] = model.held_out.truth
+            self._reference = Reference.of(matrix, places)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -238,8 +244,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         precision : float, default=0.9
             The share of accepted calls that must be right.
         **options
-            Those of `pincom predict` that choose calls, such as `per_class`, `accepted_only` and
-            `runners_up`.
+            Those of `pincom predict` that choose calls, such as `per_class`, `accepted_only`,
+            `runners_up` and `align_cohort`.
 
         Returns
         -------
@@ -250,16 +256,18 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Like any estimator, this one leaves the scale of its input to the caller.
         asked = PredictOptions(precision=precision, **{"allow_other_scale": True} | options)
         values = self._checked(X)
-        prediction = Predictor(self.scorer_).of_array(values, asked)
-        [calls] = prediction.tables(
-            lambda scorer, rows: (scorer.score(v, self._threads) for v in rows)
+        reference = self._reference
+        predictor = Predictor(self.scorer_, reference=(lambda: reference) if reference else None)
+        prediction = predictor.of_array(values, asked)
+        blocks = list(
+            prediction.tables(lambda scorer, rows: (scorer.score(v, self._threads) for v in rows))
         )
-        table = to_frame([calls.call_columns()])
+        table = to_frame([calls.call_columns() for calls in blocks])
         if hasattr(X, "iloc"):
             table.index = X.index
         if not isinstance(self.classes_[0], str):
             as_given = dict(zip(self.scorer_.classes, self.classes_.tolist(), strict=True))
-            for name in calls.class_columns():
+            for name in blocks[0].class_columns():
                 table[name] = table[name].map(as_given)
         table.attrs = {
             "summary": prediction.summary().model_dump(),

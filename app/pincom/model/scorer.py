@@ -124,6 +124,10 @@ class Scorer:
         runs = chunks(np.arange(values.shape[0]), values.shape[1])
         return MemberOutputs.join([self._outputs(Rows.of(values[run])) for run in runs]).by_class
 
+    def stated_levels(self, predicted: Ints) -> Floats:
+        """The highest levels that the model states for calls of these classes."""
+        return self.calibrations[0].levels(np.ones(len(predicted)), predicted)
+
     def _outputs(self, rows: Rows) -> MemberOutputs:
         outputs = self.fitted.outputs(normalise(self.normalisers, rows))
         apply_temperatures(outputs, self.inverse_temperatures)
@@ -140,7 +144,7 @@ class Scorer:
 
         scores = Scores.by_part(missingness, score_case)
         # Hidden values can look better than whole rows by luck, which is no evidence for more.
-        stated = complete.levels(np.ones(len(rows)), scores.predicted)
+        stated = self.stated_levels(scores.predicted)
         return replace(scores, levels=np.minimum(scores.levels, stated))
 
 

@@ -18,9 +18,10 @@ class Guard(IntEnum):
     LIKE_UNLABELLED = 2
     TOO_MANY_MISSING = 3
     NO_VALUES = 4
+    UNTRAINED_CLASS = 5
 
 
-_UNSCORED = int(Guard.TOO_MANY_MISSING)
+_UNSCORED = np.isin(list(Guard), (Guard.TOO_MANY_MISSING, Guard.NO_VALUES))
 
 
 class ByRow:
@@ -75,4 +76,4 @@ class Scores(ByRow):
     @property
     def unscored(self) -> Bools:
         """The rows with too few values to be given a class at all."""
-        return self.guard >= _UNSCORED
+        return _UNSCORED[self.guard]

@@ -112,8 +112,8 @@ class PredictOptions(CallOptions):
     )
     align_cohort: bool = Field(
         False,
-        description="Give each feature of the batch its training distribution. Results then "
-        "depend on the batch, and the precision is not promised.",
+        description="Adapt to a batch from another study or platform. Results then depend on the "
+        "batch. Under 50 rows or features, the precision is not promised.",
     )
 
 

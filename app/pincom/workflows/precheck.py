@@ -49,8 +49,10 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
     # Such a matrix is read whole before its first block, as is one that may be transposed.
     if not small and (reshaped or not finder.suffices(finder.find(source.columns))):
         return
-    # Aligning a cohort replaces the check of scale, and takes all rows at once.
+    # Aligning a cohort replaces the checks of scale and overlap, and reads all rows first.
     if options.align_cohort:
+        if not finder.suffices(finder.find(source.columns)):
+            return
         options = options.model_copy(update={"align_cohort": False, "allow_other_scale": True})
     list(islice(predictor.of_file(files, options, source).checked_values(), None if small else 1))
 

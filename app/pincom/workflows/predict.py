@@ -2,12 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pincom.acceptance.batch_summary import BatchTotals
 from pincom.acceptance.calls import accept
+from pincom.adaptation.adapted_model import AdaptedModel
 from pincom.adaptation.batch_checks import MissingValues, ScaleCheck, align_cohort
+from pincom.adaptation.difference import LEAST_FEATURES, LEAST_ROWS, LEAST_SHARED_GENES
+from pincom.adaptation.reference import Reference
+from pincom.adaptation.study import Prepared
 from pincom.datasets.features import FeatureFinder
 from pincom.datasets.files import InputFiles
 from pincom.datasets.layout import CallTable
@@ -25,6 +32,7 @@ from pincom.datasets.writers import write_calls
 from pincom.model.scorer import Scorer
 from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
+from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions, FeatureRecipe, PredictOptions
 from pincom.schemas.predictions import BatchSummary
 
@@ -39,44 +47,93 @@ _ALIGNED = (
     "batch, and the precision is not promised: it can hold only if the batch has about the class "
     "mix of the training data."
 )
+_NO_DIFFERENCE = "The batch does not differ from the training data, so nothing was aligned."
 
 
 class Predictor:
-    """Reads new rows for one model. It remembers how names matched, and is thread-safe."""
+    """Reads new rows for one model. It remembers how names matched, and is thread-safe.
 
-    def __init__(self, scorer: Scorer, recipe: FeatureRecipe | None = None) -> None:
-        self.scorer = scorer
+    `reference` gives the training rows that a study is adapted to, and is called only for that.
+    """
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        recipe: FeatureRecipe | None = None,
+        reference: Callable[[], Reference] | None = None,
+    ) -> None:
+        self.scorer, self.reference = scorer, reference
         self.finder = FeatureFinder(scorer, recipe or FeatureRecipe())
 
     @classmethod
     def load(cls, artifact: Artifact) -> Predictor:
-        return cls(artifact.scorer(), artifact.recipe())
+        scorer = artifact.scorer()
+
+        @cache
+        def reference() -> Reference:
+            dataset, place = artifact.dataset(), {name: k for k, name in enumerate(scorer.classes)}
+            return Reference.of(
+                dataset.values, np.array([place.get(label, -1) for label in dataset.labels])
+            )
+
+        return cls(scorer, artifact.recipe(), reference)
 
     def of_file(
         self, files: InputFiles, options: BatchOptions, source: Source | None = None
     ) -> Prediction:
         """Of `files.table`, or of a `source` that was opened from it."""
         source = source or open_query(self.finder, files, options)
-        return Prediction(self.scorer, file_query(self.finder, source, files, options), options)
+        return self._of(file_query(self.finder, source, files, options), options)
 
     def of_samples(self, samples: Samples, options: PredictOptions) -> Prediction:
-        return Prediction(self.scorer, samples_query(self.finder, samples), options)
+        return self._of(samples_query(self.finder, samples), options)
 
     def of_array(self, values: Any, options: PredictOptions) -> Prediction:
-        return Prediction(self.scorer, array_query(values), options)
+        return self._of(array_query(values), options)
+
+    def _of(self, query: Query, options: PredictOptions) -> Prediction:
+        scorer, is_study, adapted = self.scorer, False, None
+        if options.align_cohort and self.reference and can_adapt(scorer):
+            with query.naming_errors():
+                sample, count = query.sample()
+                shared = int(np.count_nonzero(~np.isnan(sample).all(axis=0)))
+                if is_study := count >= LEAST_ROWS and shared >= LEAST_SHARED_GENES:
+                    adapted = AdaptedModel.of(scorer, self.reference(), sample)
+        if query.too_few_features and not adapted:
+            with query.naming_errors():
+                raise query.too_few_features
+        return Prediction(scorer, query, options, is_study, adapted)
+
+
+def can_adapt(scorer: Scorer) -> bool:
+    """Adaptation compares rows across many features, which must be on one scale."""
+    return len(scorer.features) >= LEAST_FEATURES and len(scorer.blocks) <= 1
 
 
 class Prediction:
     """One batch on its way through a model, block by block and in constant memory.
 
-    A fault late in a file is raised late, so show nothing before `tables` has ended.
+    A fault late in a file is raised late, so show nothing before `tables` has ended. `is_study`
+    says that the batch was compared with the training rows, and `adapted` that it differed.
     """
 
-    def __init__(self, scorer: Scorer, query: Query, options: PredictOptions) -> None:
+    def __init__(
+        self,
+        scorer: Scorer,
+        query: Query,
+        options: PredictOptions,
+        is_study: bool,
+        adapted: AdaptedModel | None,
+    ) -> None:
         self.scorer, self.query, self.options = scorer, query, options
-        self.totals = BatchTotals(scorer, options)
+        self._is_study, self._adapted = is_study, adapted
+        self._by_quantiles = options.align_cohort and not is_study
+        self.totals = self.totals_for(options)
         self._missing = MissingValues(scorer)
-        self._unscored_blocks: deque[QueryBlock] = deque()
+        self._waiting: deque[tuple[QueryBlock, Prepared | None]] = deque()
+
+    def totals_for(self, options: CallOptions) -> BatchTotals:
+        return BatchTotals(self.scorer, options, adapted=self._adapted is not None)
 
     def tables(
         self, score_blocks: ScoreBlocks | None = None, progress: Progress = silent
@@ -94,12 +151,18 @@ class Prediction:
         scorer, options = self.scorer, self.options
         scale = ScaleCheck(scorer.profile, any_depth=scorer.normalisation == "cpm")
         # Ranks are the same on every scale.
-        any_scale = options.allow_other_scale or scorer.normalisation == "rank"
+        any_scale = options.allow_other_scale or scorer.normalisation == "rank" or self._is_study
         with self.query.naming_errors():
-            for block in [self.query.whole()] if options.align_cohort else self.query.blocks():
-                self._unscored_blocks.append(block)
+            for block in [self.query.whole()] if self._by_quantiles else self.query.blocks():
                 self._missing.add(block.values)
-                if options.align_cohort:
+                if self._adapted:
+                    for part in block.split():
+                        prepared = self._adapted.adaptation.prepare(part.values)
+                        self._waiting.append((part, prepared))
+                        yield prepared.values
+                    continue
+                self._waiting.append((block, None))
+                if self._by_quantiles:
                     yield align_cohort(scorer.profile, block.values)
                     continue
                 if not any_scale:
@@ -108,7 +171,9 @@ class Prediction:
 
     def accept(self, scores: Scores) -> CallTable:
         """Make the calls on the next block, and count them."""
-        block = self._unscored_blocks.popleft()
+        block, prepared = self._waiting.popleft()
+        if self._adapted and prepared:
+            scores = self._adapted.revise(prepared, scores)
         calls = accept(scores, self.options, self.scorer.expectations.by_max_pin)
         self.totals.add(calls)
         self._missing.add_unscored(block.ids, scores)
@@ -119,7 +184,11 @@ class Prediction:
 
     def input_warnings(self) -> list[str]:
         """What was repaired and what was missing, whatever the precision."""
-        aligned = [_ALIGNED] if self.options.align_cohort else []
+        aligned = []
+        if self._adapted:
+            aligned = self._adapted.notes()
+        elif self.options.align_cohort:
+            aligned = [_NO_DIFFERENCE if self._is_study else _ALIGNED]
         return self.query.notes() + aligned + self._missing.warnings()
 
     def warnings(self) -> list[str]:

@@ -6,20 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from pincom.acceptance.batch_summary import BatchTotals
 from pincom.acceptance.calls import accept
 from pincom.datasets.files import InputFiles
 from pincom.datasets.layout import CallTable, Fields
 from pincom.datasets.query import QueryBlock
 from pincom.errors import LimitError
-from pincom.model.scorer import Scorer
 from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
 from pincom.schemas.members import find_member
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions
 from pincom.schemas.predictions import MemberColumns, Promise, Stop, Sweep
-from pincom.workflows.predict import Predictor, ScoreBlocks
+from pincom.workflows.predict import Prediction, Predictor, ScoreBlocks
 
 PRECISIONS = [percent / 100 for percent in range(50, 100)]
 # A browser must hold the result as one string.
@@ -66,18 +64,18 @@ def sweep_file(
             )
             for place, name in enumerate(scorer.member_names)
         },
-        overall=_promise(scorer, scores, per_class=False),
-        per_class=_promise(scorer, scores, per_class=True),
+        overall=_promise(prediction, scores, per_class=False),
+        per_class=_promise(prediction, scores, per_class=True),
         warnings=prediction.input_warnings(),
     )
     destination.write_text(sweep.model_dump_json(), encoding="utf-8")
 
 
-def _promise(scorer: Scorer, scores: Scores, per_class: bool) -> Promise:
+def _promise(prediction: Prediction, scores: Scores, per_class: bool) -> Promise:
     stops = []
     for precision in PRECISIONS:
         options = CallOptions(precision=precision, per_class=per_class)
-        calls, totals = accept(scores, options), BatchTotals(scorer, options)
+        calls, totals = accept(scores, options), prediction.totals_for(options)
         totals.add(calls)
         stops.append(
             Stop(precision=precision, summary=totals.summary(), warnings=totals.warnings())

@@ -66,10 +66,11 @@ def test_another_id_column_does_not_turn_the_first_into_values(tmp_path):
         (GCT_12.replace("2\t2\t\t", "3\t2"), "wrong_count"),
         (GCT_12.replace("2\t2\t\t", "2\t5"), "wrong_count"),
         (GCT_12.replace("2\t2\t\t", "two\t2"), "bad_header"),
+        ("#1.2\n1\t2\nb\ta\tDescription\tName\n2\t1\t3\t7\n", "bad_header"),
         (SERIES.removesuffix("!series_matrix_table_end\n"), "damaged_file"),
         ("^SERIES = GSE1\n!Series_title = family file\n", "no_matrix"),
     ],
-    ids=["rows", "columns", "words", "no end", "no table"],
+    ids=["rows", "columns", "words", "ids last", "no end", "no table"],
 )
 def test_a_file_that_breaks_its_own_promises_is_refused(tmp_path, text, code):
     with refused(code):

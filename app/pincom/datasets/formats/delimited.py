@@ -26,6 +26,7 @@ _ALIGNMENT_FILE = re.compile(r"(.*[/\\])?(.*?)[._]?(Aligned\..*|sorted\.[bs]am|\
 _ORANGE_NUMBERS = {"c", "continuous"}
 _ORANGE_TYPES = _ORANGE_NUMBERS | {"d", "discrete", "s", "string", "text", "t", "time"}
 _ORANGE_FLAGS = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+_GCT_ID_NAMES = ("name", "id")
 _GCT_MISSING = -666
 _GEO_SAMPLE_FIELDS = {
     "!Sample_title": "title",
@@ -124,6 +125,12 @@ def read_gct(file: TextFile, request: Request) -> Source:
             f"Line 2 declares {width:,} columns of values, but the header has {found:,}. Correct "
             "the count, or fetch the file again.",
             "wrong_count",
+        )
+    if names[0].casefold() not in _GCT_ID_NAMES and names[-1].casefold() in _GCT_ID_NAMES:
+        raise InputError(
+            f"A GCT holds its ids in the first column, and this one has {names[-1]!r} last. Move "
+            "that column, and then the descriptions, to the front.",
+            "bad_header",
         )
     described = list(islice(rows, column_annotations))
     header = Header(names, sample_records(rows), [top[2], *described][-1].line + 1, [])

@@ -42,7 +42,7 @@ export const PREDICTING = [
   ORIENTATION,
   ...READING,
   { name: "allow_other_scale", label: "Allow another scale", type: "checkbox" },
-  { name: "align_cohort", label: "Align cohort (no promise)", type: "checkbox" },
+  { name: "align_cohort", label: "Align cohort", type: "checkbox" },
 ];
 
 export const LABELS = { name: "labels", label: "Labels", type: "file" };

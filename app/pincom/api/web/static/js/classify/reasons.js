@@ -21,6 +21,12 @@ export const REASONS = {
       "It is much more like the training rows that had no label than like its class, so it " +
       "probably belongs to no class that the model knows. It is withheld at every precision.",
   },
+  untrained_class: {
+    label: "Untrained class",
+    why: () =>
+      "It is one of a group of rows in this study that fits no class that the model knows. It is " +
+      "withheld at every precision.",
+  },
   too_many_missing: {
     label: "Too many gaps",
     why: () => "Too many of the model’s features are missing from it for any call.",
