@@ -8,6 +8,7 @@ import numpy as np
 from pincom.acceptance.calls import REASONS, Calls
 from pincom.acceptance.reachable_precision import unreachable
 from pincom.arrays import Bools, Floats, Ints
+from pincom.model.jit import Flags, Indices, Vector, WritableMatrix, kernel
 from pincom.model.scorer import Scorer
 from pincom.model.scores import ByRow, Guard
 from pincom.schemas.method import CallOptions
@@ -45,23 +46,28 @@ class BatchTotals:
         self._reasons = np.zeros(len(REASONS) + 1, np.int64)  # the last are accepted
         # By predicted class: the rows, those accepted, their summed confidence, and the part of
         # that sum which falls to rows like the labelled ones.
-        self._scored, self._accepted, self._confidence, self._labelled = np.zeros(
-            (4, len(scorer.classes))
-        )
+        self._by_class = np.zeros((4, len(scorer.classes)))
+        self._scored, self._accepted, self._confidence, self._labelled = self._by_class
+        self._unsampled: list[Calls] = []
         self._sample: list[_Sample] = []
-        self._stride = 1
+        self._sampled, self._stride = 0, 1
 
     def add(self, calls: Calls) -> None:
-        scores, classes = calls.scores, len(self._scored)
-        confidence = scores.confidence * calls.accepted
-        self._scored += np.bincount(scores.predicted, ~scores.unscored, classes)
-        self._accepted += np.bincount(scores.predicted, calls.accepted, classes)
-        self._confidence += np.bincount(scores.predicted, confidence, classes)
+        scores = calls.scores
         share = self._scorer.expectations.labelled_share(scores.confidence, scores.predicted)
-        if share is not None:
-            self._labelled += np.bincount(scores.predicted, confidence * share, classes)
+        _count(
+            self._by_class,
+            scores.predicted,
+            calls.accepted,
+            scores.unscored,
+            scores.confidence,
+            scores.confidence if share is None else share,
+        )
         self._reasons += np.bincount(calls.reasons, minlength=len(self._reasons))
-        self._extend_sample(calls)
+        self._rows += len(calls.accepted)
+        self._unsampled.append(calls)
+        while self._rows >= _LEAST_ROWS and self._unsampled:
+            self._extend_sample(self._unsampled.pop(0))
 
     def withheld(self) -> dict[str, int]:
         """How many rows were withheld for each reason."""
@@ -69,16 +75,16 @@ class BatchTotals:
 
     def summary(self) -> BatchSummary:
         correct = self._expected_correct()
-        figures = (self._scored, self._accepted, correct, np.minimum(self._labelled, correct))
-        by_class = zip(self._scorer.classes, *(one.tolist() for one in figures), strict=True)
-        classes = {name: own for name, *own in by_class if own[0]}
-        overall = self._estimates(*(sum(own[at] for own in classes.values()) for at in (1, 2, 3)))
+        figures = np.array((self._accepted, correct, np.minimum(self._labelled, correct)))
+        overall = self._estimates(*figures.sum(axis=1).tolist())
         return BatchSummary(
             rows=self._rows,
             estimated_recall=overall["estimated_correct"] / self._rows if self._rows else None,
             by_class={
-                name: ClassSummary(rows=rows, **self._estimates(*own))
-                for name, (rows, *own) in classes.items()
+                self._scorer.classes[k]: ClassSummary(
+                    rows=int(self._scored[k]), **self._estimates(*figures[:, k].tolist())
+                )
+                for k in self._scored.nonzero()[0].tolist()
             },
             **overall,
         )
@@ -102,13 +108,13 @@ class BatchTotals:
         }
 
     def _extend_sample(self, calls: Calls) -> None:
-        scores, places = calls.scores, np.arange(self._rows, self._rows + len(calls.accepted))
-        self._rows += len(places)
+        scores, places = calls.scores, self._sampled + np.arange(len(calls.accepted))
+        self._sampled += len(places)
         self._sample.append(
             _Sample(places, scores.guard, scores.predicted, calls.accepted, scores.probabilities)
         )
-        if self._rows > _SAMPLED_ROWS:
-            while self._rows > self._stride * _SAMPLED_ROWS:
+        if self._sampled > _SAMPLED_ROWS:
+            while self._sampled > self._stride * _SAMPLED_ROWS:
                 self._stride *= 2
             kept = (
                 one.take(np.flatnonzero(one.places % self._stride == 0)) for one in self._sample
@@ -163,6 +169,24 @@ class BatchTotals:
             f"rows look like {self._scorer.classes[k]!r}, against {expected[k]:.0%} there. "
             "The promise is for the training mix; estimated_precision allows for this one."
         ]
+
+
+@kernel
+def _count(
+    by_class: WritableMatrix,
+    predicted: Indices,
+    accepted: Flags,
+    unscored: Flags,
+    confidence: Vector,
+    labelled_share: Vector,
+) -> None:
+    """One call, where numpy would take a dozen: most requests hold one row."""
+    for row, k in enumerate(predicted):
+        by_class[0, k] += not unscored[row]
+        if accepted[row]:
+            by_class[1, k] += 1
+            by_class[2, k] += confidence[row]
+            by_class[3, k] += confidence[row] * labelled_share[row]
 
 
 def confidence_in_mix(probabilities: Floats, predicted: Ints, trained_mix: Floats) -> Floats:

@@ -69,7 +69,8 @@ class MissingValues:
 
     def add_unscored(self, ids: Sequence[str], scores: Scores) -> None:
         """Note the rows of a block that had too few values to be scored."""
-        unscored = scores.unscored.nonzero()[0]
+        if not len(unscored := scores.unscored.nonzero()[0]):
+            return
         self._unscored += len(unscored)
         self._first_unscored += [ids[at] for at in unscored[: _NAMED - len(self._first_unscored)]]
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope
 
 from pincom.api.service import Service
@@ -47,7 +47,13 @@ def checked_upload(scope: Scope, receive: Receive, limit: int) -> Receive:
 async def read_body(request: Request, service: Service) -> bytes:
     """The whole body, decompressed. Its Content-Type is ignored, as V2 clients misstate it."""
     scope, limit = request.scope, service.settings.max_body_bytes
-    body = await Request(scope, _limited(scope, request.receive, limit, _too_large)).body()
+    receive, parts, more = _limited(scope, request.receive, limit, _too_large), [], True
+    while more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        parts.append(message.get("body", b""))
+        more = message.get("more_body", False)
+    body = b"".join(parts)
     encoded = _is_encoded(scope["header_map"])
     return await service.in_thread(_decompress, body, limit) if encoded else body
 

@@ -90,7 +90,8 @@ class CallTable:
         fields, count = self.fields(), len(self.ids)
         records = _records({"id": np.asarray(self.ids, dtype=object), **fields})
         names = self.scorer.member_names
-        members, ranks = _records(self.member_fields()), _records(self.runner_up_fields())
+        members = _records(self.member_fields())
+        ranks = _records(self.runner_up_fields()) if self.options.runners_up else []
         for row, record in enumerate(records):
             record["members"] = dict(zip(names, members[row::count], strict=True))
             if ranks:
@@ -119,7 +120,7 @@ class CallTable:
 
     def _classes(self, numbers: Ints) -> NDArray[Any]:
         names = np.array([*self.scorer.classes, None], dtype=object)
-        return np.take(names, self._blanked(numbers, -1))
+        return names.take(self._blanked(numbers, -1))
 
     def _numbers(self, values: Floats) -> Floats:
         return self._blanked(values, np.nan)
@@ -134,5 +135,5 @@ class CallTable:
 
 
 def _records(fields: Fields) -> list[dict[str, Any]]:
-    cells = (values.ravel().tolist() for values in fields.values())
+    cells = [values.ravel().tolist() for values in fields.values()]
     return [dict(zip(fields, row, strict=False)) for row in zip(*cells, strict=True)]

@@ -12,7 +12,6 @@ from pincom.arrays import LARGEST_VALUE, Floats, Ints, column_means, dense
 from pincom.datasets import limits
 from pincom.datasets.features import FeatureFinder, Found
 from pincom.datasets.files import InputFiles
-from pincom.datasets.fingerprints import fingerprints
 from pincom.datasets.id_maps import arrange, merge_rows, translate
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.matrix import (
@@ -77,6 +76,9 @@ class Query:
 
     def sample(self) -> tuple[Floats, int]:
         """A bounded sample that neither the rows' order nor their blocks change; and the count."""
+        # Imported here, as most predictions need not load its kernels.
+        from pincom.datasets.fingerprints import fingerprints
+
         kept: list[tuple[int, Floats]] = []
         count = 0
         for block in self.blocks():

@@ -29,6 +29,7 @@ _PROGRESS_SECONDS = 0.2
 # Importing a kernel compiles it, or loads it from numba's cache.
 _KERNELS = (
     "pincom.model.scorer",
+    "pincom.acceptance.batch_summary",
     "pincom.datasets.text.kernel",
     "pincom.datasets.fingerprints",
     "pincom.fit.learners.distance",
