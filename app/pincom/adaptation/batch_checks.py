@@ -38,8 +38,8 @@ class ScaleCheck:
                 f"{self._profile.lowest:.4g} to {self._profile.highest:.4g}"
                 f"{' (whole numbers)' if self._profile.counts else ''}. Raw counts, logarithms "
                 "and centred values cannot stand in for each other. Prepare the values as the "
-                "training table was (an h5ad may hold them in another --layer), or pass "
-                "--align-cohort (`align_cohort`) to adapt to a whole study, or "
+                "training table was (an h5ad may hold them in another --layer), send 50 "
+                "rows or more as one study, store such a study with `pincom adapt`, or pass "
                 "--allow-other-scale (`allow_other_scale`) to score them as they are.",
                 "other_scale",
             )

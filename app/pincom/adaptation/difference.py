@@ -10,6 +10,7 @@ from pincom.adaptation.neighbours import Embedding, clusters, group_means, neare
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.scale import Scale, filled_logs
 from pincom.arrays import Floats, Ints
+from pincom.model.scorer import Scorer
 
 LEAST_ROWS, LEAST_SHARED_GENES = 50, 20
 _MOST_ROWS = 1500
@@ -58,6 +59,11 @@ class Difference:
 
     def __bool__(self) -> bool:
         return self.shifted or self.mix_change > 0 or self.strangers is not None
+
+
+def can_adapt(scorer: Scorer) -> bool:
+    """Adaptation compares rows across many features, which must be on one scale."""
+    return len(scorer.features) >= LEAST_FEATURES and len(scorer.blocks) <= 1
 
 
 def differs(reference: Reference, sample: Any, too_many_missing: bool = False) -> Difference:

@@ -1,5 +1,6 @@
 """What adaptation keeps of the training rows, and the genes a query shares with them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -71,6 +72,12 @@ class Reference:
             variance=np.where(variance > 1e-9 * mean**2, variance, 0.0),
             library_shares=counts / max(counts.sum(), 1e-300),
         )
+
+    @classmethod
+    def of_labels(cls, values: Any, labels: Sequence[str], classes: Sequence[str]) -> Self:
+        """A row whose label is none of the `classes` is unlabelled."""
+        place = {name: k for k, name in enumerate(classes)}
+        return cls.of(values, np.array([place.get(label, -1) for label in labels]))
 
     def logs(self, genes: Ints) -> Floats:
         """Of shape (n_rows, n_genes)."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from pincom.adaptation.discriminant import Classes
 from pincom.adaptation.neighbours import group_means, nearest, principal_axes
+from pincom.adaptation.scale import known_means
 from pincom.adaptation.shift import Batch, Match, resemblance, unit
 from pincom.arrays import Bools, Floats, Ints
 
@@ -15,6 +16,8 @@ _TOP_GENES, _REPORTED_MARKERS, _NEAREST_TRAINING_ROWS = 15, 10, 10
 _SAME_GROUP = 0.6
 # Fewer rows are outliers rather than a group. Their confidence is low all the same.
 _LEAST_GROUP_ROWS = 5
+# Of the correlation that nearly all rows reach with some cluster, an outlier has less than this.
+_OUTLYING = 0.4
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,24 @@ class Group:
     share: float
     nearest_class: int
     markers: Ints
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """Finds the rows that resemble no cluster of their study, and so have no true neighbours."""
+
+    centres: Floats  # (genes, clusters), of unit length
+    limit: float
+
+    @classmethod
+    def of(cls, standardised: Floats, cluster: Ints) -> Outliers:
+        centres = unit(group_means(standardised, cluster)).T.copy()
+        best = (unit(standardised) @ centres).max(axis=1)
+        return cls(centres, float(np.quantile(best, 0.05) * _OUTLYING))
+
+    def __call__(self, logs: Floats) -> Bools:
+        centred = np.nan_to_num(logs - known_means(logs.T)[:, None])
+        return np.asarray(np.vecmat(unit(centred), self.centres).max(axis=1) < self.limit)
 
 
 def signs(classes: Classes, batch: Batch, match: Match, other: Match) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from pincom.adaptation.neighbours import Embedding, nearest, neighbourhood_size
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.scale import Kind, blocks, informative, spaced
 from pincom.adaptation.shift import resemblance
-from pincom.adaptation.strangers import Group, groups
+from pincom.adaptation.strangers import Group, Outliers, groups
 from pincom.arrays import Bools, Floats, Ints
 from pincom.errors import InputError
 
@@ -74,16 +74,21 @@ class Correction:
     opinions: Opinions
     calibration: Calibration
     restoration: Restoration
+    outliers: Outliers
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Rows for the members to score. `probabilities` is None where the members' own will do."""
+    """Rows for the members to score. `probabilities` is None where the members' own will do.
+
+    `unlike` marks the rows that resemble no cluster of their own study.
+    """
 
     values: Any
     probabilities: Floats | None
     stranger: Floats
     group: Ints
+    unlike: Bools
 
 
 @dataclass(frozen=True)
@@ -120,8 +125,9 @@ class Adaptation:
         of the genes used, so that the model withholds it.
         """
         count = values.shape[0]
+        unlike = np.zeros(count, bool)
         if self.anchors is None or not count:
-            return Prepared(values, None, np.zeros(count), np.full(count, -1))
+            return Prepared(values, None, np.zeros(count), np.full(count, -1), unlike)
         anchors, embedding = self.anchors, self.anchors.embedding
         logs = np.vstack([embedding.scale.logs(part, embedding.genes) for part in blocks(values)])
         rows, size = embedding.weighted(logs), neighbourhood_size(len(anchors.points))
@@ -131,14 +137,14 @@ class Adaptation:
         votes = (known[:, :, None] == known[:, None]).sum(axis=2) * (known >= 0)
         group = np.where(usable & (stranger > 0.5), known[np.arange(count), votes.argmax(1)], -1)
         if self.correction is None:
-            return Prepared(values, None, stranger, group)
-        opinions = self.correction.opinions
+            return Prepared(values, None, stranger, group, unlike)
+        opinions, unlike = self.correction.opinions, self.correction.outliers(logs)
         rows = opinions.match.corrected(rows)
         signs = opinions.signs[around].mean(axis=1)
         chances = self.correction.calibration.probabilities(opinions(rows, near), signs)
         restored = self.correction.restoration(rows, chances.argmax(axis=1))
         restored[~usable] = np.nan
-        return Prepared(restored, chances, np.where(usable, stranger, 1.0), group)
+        return Prepared(restored, chances, np.where(usable, stranger, 1.0), group, unlike)
 
     def judge(self, rows: Prepared, scores: RowScores) -> AdaptedCalls:
         """Confidence and levels for the classes that the model gave `rows.values`."""
@@ -158,16 +164,24 @@ def adapt(
 ) -> Adaptation:
     """Learn from the raw rows that `differs` was given. `score` is the model's scorer."""
     if difference.shifted:
-        adaptation, margin = _with_shift(reference, sample, difference), _SHIFTED_MARGIN
-    else:
-        adaptation, margin = _without_shift(reference, difference), _UNSHIFTED_MARGIN
+        return with_levels(_with_shift(reference, sample, difference), sample, score)
+    return with_levels(_without_shift(reference, difference), sample, score, reference.mix)
+
+
+def with_levels(
+    adaptation: Adaptation,
+    sample: Any,
+    score: Callable[[Any], RowScores],
+    trained_mix: Floats | None = None,
+) -> Adaptation:
+    """Set the levels by a sample's own calls. Rows that were not corrected need `trained_mix`."""
     rows = adaptation.prepare(sample[spaced(sample.shape[0], _JUDGED_ROWS)])
-    scores, lift = score(rows.values), adaptation.lift
-    kept: Bools = rows.group < 0
-    if not difference.shifted:
+    scores, lift, margin = score(rows.values), adaptation.lift, _SHIFTED_MARGIN
+    kept: Bools = (rows.group < 0) & ~rows.unlike
+    if trained_mix is not None:
         kept &= scores.levels[0] > 0
-        weights = (1 - rows.stranger)[kept]
-        lift = class_mix(scores.probabilities.T[kept], weights, reference.mix) / reference.mix
+        weights, margin = (1 - rows.stranger)[kept], _UNSHIFTED_MARGIN
+        lift = class_mix(scores.probabilities.T[kept], weights, trained_mix) / trained_mix
     predicted = scores.predicted[kept]
     confidence = _chances(rows, scores.probabilities, lift)[kept, predicted]
     return replace(
@@ -206,7 +220,8 @@ def _with_shift(reference: Reference, sample: Any, difference: Difference) -> Ad
         unrecognised=bool(np.quantile(alike[batch.cluster], 0.9) < _LEAST_RESEMBLANCE),
     )
     anchors = Anchors(aligned.embedding, batch.points, batch.cluster, stranger, group)
-    correction = Correction(opinions, weights, Restoration.of(reference, aligned))
+    outliers = Outliers.of(batch.rows / aligned.embedding.weights, batch.cluster)
+    correction = Correction(opinions, weights, Restoration.of(reference, aligned), outliers)
     return Adaptation(description, anchors, correction, np.ones(len(recalls)), Levels(np.empty(0)))
 
 

@@ -102,6 +102,7 @@ def _validated(parsed: Any, first_row: int) -> PredictRequest:
 def _joined(first: PredictRequest, later: Iterable[list[Any]], capacity: Capacity) -> Samples:
     """Each piece becomes arrays before the next is parsed."""
     ids: list[str] = []
+    batches: list[str] = []
     names: set[str] = set()
     groups: dict[Layout, tuple[list[int], list[Any]]] = {}
     bodies = (_validated({"samples": piece}, len(ids)) for piece in later)
@@ -116,11 +117,11 @@ def _joined(first: PredictRequest, later: Iterable[list[Any]], capacity: Capacit
         capacity.check_names(len(names))
         numbered = enumerate(body.samples, len(ids) + 1)
         ids += [str(number) if one.id is None else one.id for number, one in numbered]
+        batches += [one.group or "" for one in body.samples]
         if any(isinstance(one.layout, int) and one.layout != capacity.width for one in latest):
             break  # The predictor refuses this row, whatever follows it.
-    return Samples(
-        ids, [Group(key, rows, np.concatenate(blocks)) for key, (rows, blocks) in groups.items()]
-    )
+    joined = [Group(key, rows, np.concatenate(blocks)) for key, (rows, blocks) in groups.items()]
+    return Samples(ids, joined, batches if any(batches) else None)
 
 
 def check_fields(parsed: Any, subject: str) -> None:

@@ -101,7 +101,7 @@ class Service:
 
         unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
         slow = len(samples.ids) * model.row_seconds >= _INLINE_SECONDS or unused > _INLINE_NAMES
-        if slow or options.align_cohort:
+        if slow or options.align_cohort or model.predictor.may_be_study(options, len(samples.ids)):
             return await self.in_thread(alone)
         prediction = model.predictor.of_samples(samples, options)
         [values] = prediction.checked_values()

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
 import joblib
+import numpy as np
 from joblib.numpy_pickle import NumpyUnpickler
 
 from pincom.artifacts.content import FORMAT, Manifest, TrainingData, VersionContent
@@ -29,6 +30,8 @@ from pincom.schemas.options import FeatureRecipe
 from pincom.settings import MIB
 
 if TYPE_CHECKING:
+    from pincom.adaptation.cohort import Cohort
+    from pincom.adaptation.reference import Reference
     from pincom.datasets.labelled import Dataset
     from pincom.fit.held_out import HeldOut
     from pincom.model.scorer import Scorer
@@ -41,6 +44,8 @@ _HELD_OUT = "held_out.joblib"
 _TRAINING_DATA = "training_data.joblib"
 _ESTIMATORS = "estimators.joblib"
 _TEMPLATE = "template.joblib"
+_REFERENCE = "reference.joblib"
+_COHORT = "cohort.joblib"
 
 _SCORERS_KEPT = 2
 _RECORDED_LIBRARIES = ("pincom", "scikit-learn", "numpy", "scipy", "numba", "joblib")
@@ -110,6 +115,30 @@ class Artifact:
         """What the version was trained on."""
         stored: TrainingData = from_state(TrainingData, self._unpickle(_TRAINING_DATA))
         return stored.dataset(self.recipe())
+
+    def reference(self) -> Reference:
+        """The training rows that a study is adapted to, made anew if the version keeps none."""
+        from pincom.adaptation.reference import Reference
+
+        if _REFERENCE not in self.manifest.checksums:
+            dataset = self.dataset()
+            return Reference.of_labels(dataset.values, dataset.labels, self.manifest.classes)
+        found: Reference = from_state(Reference, self._unpickle(_REFERENCE))
+        return found
+
+    def cohort(self) -> Cohort | None:
+        """The adaptation that `pincom adapt` stored."""
+        from pincom.adaptation.cohort import Cohort
+
+        stored = _COHORT in self.manifest.checksums
+        found: Cohort | None = from_state(Cohort, self._unpickle(_COHORT)) if stored else None
+        return found
+
+    def content(self) -> VersionContent:
+        """All that the version was written from."""
+        manifest, example = self.manifest, np.array(self.manifest.example, dtype=float)
+        parts = self.held_out(), self.dataset(), self.template(), self.cohort()
+        return VersionContent(self.scorer(), self.card(), manifest.options, example, *parts)
 
     def estimators(self) -> dict[str, Any]:
         """The fitted scikit-learn estimators by member name."""
@@ -212,10 +241,23 @@ def _write_parts(folder: Path, content: VersionContent) -> None:
         _TRAINING_DATA: to_state(TrainingData.of(content.dataset)),
         _ESTIMATORS: content.scorer.estimators,
         _TEMPLATE: content.template,
+        _REFERENCE: to_state(_reference(content)),
+        _COHORT: to_state(content.cohort),
     }
     for name, part in parts.items():
         if part is not None:
             joblib.dump(part, folder / name)
+
+
+def _reference(content: VersionContent) -> Reference | None:
+    """Kept apart, so that adapting need not load a large training table."""
+    from pincom.adaptation.difference import can_adapt
+    from pincom.adaptation.reference import Reference
+
+    dataset, scorer = content.dataset, content.scorer
+    if not can_adapt(scorer):
+        return None
+    return Reference.of_labels(dataset.values, dataset.labels, scorer.classes)
 
 
 def _describe(content: VersionContent, checksums: dict[str, str]) -> Manifest:

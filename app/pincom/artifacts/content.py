@@ -11,6 +11,7 @@ from pincom.schemas.card import ModelCard
 from pincom.schemas.options import FeatureRecipe
 
 if TYPE_CHECKING:
+    from pincom.adaptation.cohort import Cohort
     from pincom.datasets.labelled import Dataset
     from pincom.fit.held_out import HeldOut
     from pincom.model.scorer import Scorer
@@ -30,6 +31,8 @@ class VersionContent:
     dataset: Dataset
     template: Any = None
     """The unfitted estimator, where the options alone cannot rebuild it."""
+    cohort: Cohort | None = None
+    """The stored adaptation to another study."""
 
 
 class Manifest(BaseModel):

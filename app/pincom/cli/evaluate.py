@@ -155,8 +155,9 @@ def evaluate(
         raise click.UsageError("--save-as stores a double cross-validation: leave out --model.")
     if save_as:
         check_name(save_as)
-    if options.allow_other_scale and not model:
-        raise click.UsageError("--allow-other-scale applies to a trained model: add --model.")
+    if (options.allow_other_scale or options.rows_alone) and not model:
+        flag = "--rows-alone" if options.rows_alone else "--allow-other-scale"
+        raise click.UsageError(f"{flag} applies to a trained model: add --model.")
     out.check(table, labels, id_map)
     format = out.format()
     files, options = input_files(table, options, labels, id_map)

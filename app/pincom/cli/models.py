@@ -196,6 +196,7 @@ def _describe(details: ModelDetails) -> str:
         columns(("member", "accuracy"), members),
         columns(("class", "rows", "reachable precision"), classes),
         columns(("precision", "rows accepted", "recall"), calls),
+        *card.adaptation,
         *card.notes,
     ]
     return "\n\n".join(sections)

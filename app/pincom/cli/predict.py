@@ -1,5 +1,6 @@
-"""`pincom predict`."""
+"""`pincom predict`, and `pincom adapt`, which keeps a study's adaptation for later rows."""
 
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -8,8 +9,9 @@ import click
 from pincom import outputs
 from pincom.cli.flags import flags_of, id_map_option, input_files, progress_bar, table_argument
 from pincom.cli.output_checks import check_outputs
-from pincom.cli.results import check_not_on_terminal, output_option
-from pincom.schemas.options import BatchOptions, OutputFormat
+from pincom.cli.results import check_not_on_terminal, open_registry, output_option
+from pincom.schemas.models import check_name
+from pincom.schemas.options import AdaptOptions, BatchOptions, OutputFormat
 from pincom.schemas.predictions import BatchSummary
 
 
@@ -42,9 +44,34 @@ def predict(
     files, options = input_files(table, options, id_map=id_map)
     with outputs.writing(output) as file, connect(settings) as on_dask, progress_bar() as progress:
         prediction = predict_file(predictor, files, options, file, progress, on_dask)
-    for warning in prediction.warnings():
-        click.echo(f"Warning: {warning}", err=True)
+    done = prediction.study_notes() if prediction.adapted else []
+    for line in prediction.warnings():
+        click.echo(line if line in done else f"Warning: {line}", err=True)
     click.echo(f"{version}: {_describe(prediction.summary(), options)}", err=True)
+
+
+@click.command()
+@click.argument("model", metavar="NAME[@VERSION]")
+@table_argument
+@click.option("--name", required=True, help="The model that gets the adapted version.")
+@id_map_option
+@flags_of(AdaptOptions)
+def adapt(model: str, table: Path, name: str, id_map: str | None, options: AdaptOptions) -> None:
+    """Adapt a model to a study, so that its later rows may come one at a time.
+
+    TABLE is a cohort of 50 rows or more, and needs no labels.
+    """
+    from pincom.workflows.adapt import adapt_version
+    from pincom.workflows.train import train
+
+    check_name(name)
+    files, options = input_files(table, options, id_map=id_map)
+    with open_registry() as registry, progress_bar() as progress:
+        artifact = registry.artifact(registry.resolve(model))
+        work = partial(adapt_version, artifact, files, options, progress)
+        version, content = train(registry, name, work, options.promote)
+    state = "is active" if version.active else f"waits for `pincom models promote {version}`"
+    click.echo("\n".join([*content.card.adaptation, f"{version} {state}."]), err=True)
 
 
 def _describe(summary: BatchSummary, options: BatchOptions) -> str:

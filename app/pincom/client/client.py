@@ -21,7 +21,7 @@ from pincom.schemas.checks import BatchList, Comparison, DeliveredPrecision, Lab
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.jobs import JobStatus
 from pincom.schemas.models import ModelDetails, ModelList, ModelSummary, split_reference
-from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
+from pincom.schemas.options import AdaptationRequest, BatchOptions, LabelOptions, TrainOptions
 
 
 class Client:
@@ -120,6 +120,29 @@ class Client:
         """
         job = self._submit(f"{_model_path(name)}/trainings", TrainOptions, options, data, labels)
         return self._connection.finish(job) if wait else job
+
+    def adapt(self, model: str, cohort: Any, name: str, **options: Any) -> JobStatus:
+        """Adapt a model to a study, so that its later rows may come one at a time.
+
+        Parameters
+        ----------
+        model : str
+            A name, for its active version, or `name@version`.
+        cohort : DataFrame, AnnData or path
+            At least 50 rows of the study. They need no labels.
+        name : str
+            The model that gets the adapted version.
+        **options
+            Those of `pincom adapt`, with underscores; `id_map` is a path.
+
+        Returns
+        -------
+        JobStatus
+            With the `version`, whether it is `active`, and in `warnings` what was found.
+        """
+        path = f"{_model_path(model)}/adaptations"
+        job = self._submit(path, AdaptationRequest, options | {"name": name}, cohort)
+        return self._connection.finish(job)
 
     def inspect(self, data: Any, labels: Any = None, **options: Any) -> Inspection:
         """Say how `train` would understand the same arguments.

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from pincom.datasets.matrix import (
     check_ids,
     check_not_empty,
 )
+from pincom.datasets.metadata import grouping_kind
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.samples import Samples
 from pincom.errors import InputError
@@ -32,30 +32,38 @@ from pincom.model.align import Alignment, enough_features, list_some, repeated, 
 from pincom.schemas.options import ReadOptions
 
 _MOST_NOTES = 10
-_SAMPLED_VALUES, _SAMPLED_ROWS = 40_000_000, (200, 2000)
+# Of several columns that may name a row's study, the first of these.
+_STUDY_WORDS = ("study", "dataset", "cohort", "lab", "site", "batch", "group")
 
 
 @dataclass(frozen=True)
 class QueryBlock:
     """Some rows, as the model's features. `mapped_ids` is set where an id map translated them.
 
-    The values are sparse if the file is, and has every feature.
+    The values are sparse if the file is, and has every feature. `groups` are the rows' values in
+    a column that may name studies.
     """
 
     ids: Sequence[str]
     values: Values
     mapped_ids: list[str] | None = None
     share_read: float = 1.0
+    groups: list[str] | None = None
 
     def take(self, rows: Ints) -> QueryBlock:
-        places, mapped = rows.tolist(), self.mapped_ids
-        mapped = mapped and [mapped[at] for at in places]
-        return QueryBlock([self.ids[at] for at in places], self.values[rows], mapped)
+        places = rows.tolist()
+        mapped, groups = (
+            column and [column[at] for at in places] for column in (self.mapped_ids, self.groups)
+        )
+        return QueryBlock([self.ids[at] for at in places], self.values[rows], mapped, groups=groups)
 
     def split(self) -> Iterator[QueryBlock]:
         """In parts small enough to be made dense."""
         count, width = self.values.shape
         height = count if isinstance(self.values, np.ndarray) else block_height(width)
+        if height >= count:
+            yield self
+            return
         for top in range(0, count, height):
             part = self.take(np.arange(top, min(top + height, count)))
             yield replace(part, share_read=self.share_read)
@@ -74,25 +82,6 @@ class Query:
     naming_errors: Callable[[], AbstractContextManager[None]] = nullcontext
     too_few_features: InputError | None = None
 
-    def sample(self) -> tuple[Floats, int]:
-        """A bounded sample that neither the rows' order nor their blocks change; and the count."""
-        # Imported here, as most predictions need not load its kernels.
-        from pincom.datasets.fingerprints import fingerprints
-
-        kept: list[tuple[int, Floats]] = []
-        count = 0
-        for block in self.blocks():
-            count += len(block.ids)
-            most = int(np.clip(_SAMPLED_VALUES // block.values.shape[1], *_SAMPLED_ROWS))
-            hashes = fingerprints(block.values)
-            rows = np.argsort(hashes)[:most]
-            if len(kept) == most:
-                rows = rows[hashes[rows] < kept[-1][0]]
-            values = (row.astype(np.float32) for row in dense(block.values[rows]))
-            kept += zip(hashes[rows].tolist(), values, strict=True)
-            kept = sorted(kept, key=itemgetter(0))[:most]
-        return np.array([row for _, row in kept]), count
-
     def whole(self) -> QueryBlock:
         """All rows as one dense block."""
         blocks, held = [], 0
@@ -106,9 +95,9 @@ class Query:
         )
 
 
-def array_query(values: Values) -> Query:
+def array_query(values: Values, groups: list[str] | None = None) -> Query:
     """Rows that are in the model's feature order already. They are numbered from 1."""
-    block = QueryBlock(list(map(str, range(1, values.shape[0] + 1))), values)
+    block = QueryBlock(list(map(str, range(1, values.shape[0] + 1))), values, groups=groups)
     return Query(lambda: iter([block]))
 
 
@@ -122,7 +111,8 @@ def samples_query(finder: FeatureFinder, samples: Samples) -> Query:
     check_distinct_ids(repeated(ids))
     if (np.abs(values) > LARGEST_VALUE).any():
         check_finite(Matrix(values, Axis(ids), Axis(list(features))))
-    return Query(lambda: iter([QueryBlock(ids, values)]), notes.copy, too_few_features=refusal)
+    block = QueryBlock(ids, values, groups=samples.batches)
+    return Query(lambda: iter([block]), notes.copy, too_few_features=refusal)
 
 
 def _arranged(
@@ -202,7 +192,7 @@ def _aligned_blocks(source: Source, alignment: Alignment) -> Iterator[QueryBlock
     """The rows in order. Repeated ids are refused, at the latest after the last block."""
     # Eight bytes a row, where a set of the ids would take a hundred.
     hashes: list[Ints] = []
-    before = 0
+    before, unused = 0, _unused_batch_columns(source, alignment)
     for block in (
         source.blocks() if alignment.covered().all() else _small_blocks(source, alignment.width)
     ):
@@ -211,7 +201,8 @@ def _aligned_blocks(source: Source, alignment: Alignment) -> Iterator[QueryBlock
         before += len(ids)
         hashes.append(np.fromiter(map(hash, ids), dtype=np.int64, count=len(ids)))
         mapped_ids = block.rows.annotations.get(MAPPED_ID)
-        yield QueryBlock(ids, arrange(block.values, alignment), mapped_ids, block.share_read)
+        values, groups = arrange(block.values, alignment), _groups(block, unused)
+        yield QueryBlock(ids, values, mapped_ids, block.share_read, groups)
     check_not_empty(source, len(hashes))
     if len(hashes) > 1:
         every = np.concatenate(hashes)
@@ -220,6 +211,35 @@ def _aligned_blocks(source: Source, alignment: Alignment) -> Iterator[QueryBlock
         if suspects := set(every[1:][every[1:] == every[:-1]].tolist()):
             again = (name for block in source.blocks() for name in block.rows.ids)
             check_distinct_ids(repeated([name for name in again if hash(name) in suspects]))
+
+
+def _names_batch(name: str) -> bool:
+    return name.casefold() == "group" or grouping_kind(name) == "batch"
+
+
+def _unused_batch_columns(source: Source, alignment: Alignment) -> dict[str, int]:
+    """Batches that are numbered are read as columns of values."""
+    names = source.columns.ids
+    # Pattern matching on every gene's name would take longer than scoring a small file.
+    return {
+        name: at
+        for at, name in enumerate(names)
+        if name.casefold().startswith(_STUDY_WORDS)
+        and _names_batch(name)
+        and at not in alignment.takes
+    }
+
+
+def _groups(block: Matrix, numbered: dict[str, int]) -> list[str] | None:
+    def rank(name: str) -> tuple[list[bool], str]:
+        return [word not in name.casefold() for word in _STUDY_WORDS], name
+
+    annotations = block.rows.annotations
+    if not (names := [*filter(_names_batch, annotations), *numbered]):
+        return None
+    if (name := min(names, key=rank)) in annotations:
+        return [cell.strip() for cell in annotations[name]]
+    return [f"{number:g}" for number in dense(block.values[:, [numbered[name]]]).ravel()]
 
 
 def _small_blocks(source: Source, width: int) -> Iterator[Matrix]:

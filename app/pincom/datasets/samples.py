@@ -26,6 +26,8 @@ class Group:
 class Samples:
     ids: list[str]
     groups: list[Group]
+    batches: list[str] | None = None
+    """Each sample's own `group`, where any has one."""
 
     @classmethod
     def of_array(cls, values: Floats) -> Self:
@@ -45,6 +47,7 @@ class Samples:
         return cls(
             [str(at) if one.id is None else one.id for at, one in enumerate(samples, 1)],
             [_group(layout, rows, samples) for layout, rows in places.items()],
+            [one.group or "" for one in samples] if any(one.group for one in samples) else None,
         )
 
 

@@ -91,7 +91,7 @@ class Job:
 
     @property
     def makes_version(self) -> bool:
-        return self.kind in ("training", "refit")
+        return self.kind in ("training", "refit", "adaptation")
 
     @property
     def artifact_key(self) -> str:

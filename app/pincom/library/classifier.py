@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pincom.adaptation.difference import LEAST_SHARED_GENES, can_adapt
 from pincom.adaptation.reference import Reference
 from pincom.arrays import Floats
 from pincom.datasets.writers import to_frame
@@ -26,7 +27,7 @@ from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
 from pincom.schemas.method import MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.schemas.options import PredictOptions
-from pincom.workflows.predict import Predictor, can_adapt
+from pincom.workflows.predict import Predictor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -235,17 +236,24 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities[own] = np.maximum(scores.confidence, probabilities.max(axis=1) + 1e-6)
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
-    def predict_table(self, X: Any, precision: float = 0.9, **options: Any) -> pd.DataFrame:
+    def predict_table(
+        self, X: Any, precision: float = 0.9, *, groups: Any = None, **options: Any
+    ) -> pd.DataFrame:
         """The command line's table of calls, which says which of them to accept.
+
+        From 50 rows, `X` is taken as a study, and adapted to if it differs from training. Such a
+        DataFrame needs only some of the model's features.
 
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
         precision : float, default=0.9
             The share of accepted calls that must be right.
+        groups : array of shape (n_rows,), optional
+            Each row's study or batch, if `X` may hold several.
         **options
             Those of `pincom predict` that choose calls, such as `per_class`, `accepted_only`,
-            `runners_up` and `align_cohort`.
+            `runners_up` and `rows_alone`.
 
         Returns
         -------
@@ -255,10 +263,17 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         # Like any estimator, this one leaves the scale of its input to the caller.
         asked = PredictOptions(precision=precision, **{"allow_other_scale": True} | options)
-        values = self._checked(X)
-        reference = self._reference
-        predictor = Predictor(self.scorer_, reference=(lambda: reference) if reference else None)
-        prediction = predictor.of_array(values, asked)
+        check_is_fitted(self)
+        predictor = Predictor(self.scorer_, reference=lambda: self._reference)
+        names = column_names(X)
+        is_study = names is not None and predictor.may_be_study(asked, len(X))
+        values = self._checked(self._with_all_features(X) if is_study else X)
+        if groups is not None and len(groups := list(map(str, groups))) != values.shape[0]:
+            raise InputError(
+                f"X has {values.shape[0]:,} rows, and groups {len(groups):,}. Give one for each.",
+                "wrong_width",
+            )
+        prediction = predictor.of_array(values, asked, groups)
         blocks = list(
             prediction.tables(lambda scorer, rows: (scorer.score(v, self._threads) for v in rows))
         )
@@ -328,6 +343,14 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             and X.shape[1:] == (self.n_features_in_,)
             and not hasattr(self, "feature_names_in_")
         )
+
+    def _with_all_features(self, frame: Any) -> Any:
+        """Missing values for the features that a study lacks, if it has enough of the others."""
+        features, names = self.scorer_.features, set(frame.columns)
+        lacking = [name for name in features if name not in names]
+        if not lacking or len(features) - len(lacking) < LEAST_SHARED_GENES:
+            return frame
+        return frame.reindex(columns=[*frame.columns, *lacking])
 
     def _in_training_order(self, X: Any) -> Any:
         """Match a DataFrame's columns by name, wherever the frame and the model both have names."""

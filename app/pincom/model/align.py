@@ -245,6 +245,6 @@ def too_few_features(covered: Bools, names: Iterable[str], features: Sequence[st
         + (f"; the data has {list_some(unknown)}" if unknown else "")
         + ". If these are other kinds of id (Ensembl, Entrez, probes, symbols), translate them "
         "with --id-map; otherwise train on the features that both have, or send a study of 50 "
-        "rows or more with --align-cohort.",
+        "rows or more, without --rows-alone.",
         "unknown_features" if unknown else "missing_features",
     )

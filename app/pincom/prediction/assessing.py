@@ -1,6 +1,8 @@
 """Judge a stored model on a table: measured where rows have labels, estimated where not."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -114,19 +116,25 @@ def _prediction(
 ) -> Prediction:
     # Precision is measured here, so none is asked for, and no estimate is warned of.
     asked = BatchOptions(
-        precision=1e-9, transpose=False, allow_other_scale=options.allow_other_scale
+        precision=1e-9,
+        transpose=False,
+        **options.model_dump(include={"allow_other_scale", "rows_alone"}),
     )
-    source = Source.of(
-        "table", Matrix(dataset.values, Axis(dataset.ids), Axis(dataset.features)), []
-    )
+    rows = Axis(dataset.ids, {} if dataset.groups is None else {"group": dataset.groups})
+    source = Source.of("table", Matrix(dataset.values, rows, Axis(dataset.features)), [])
     return predictor.of_file(replace(files, id_map=None), asked, source)
 
 
 def _score(prediction: Prediction, progress: Progress) -> tuple[Scores, Floats, Fingerprints]:
     """Every row's scores, its members' probabilities, and its fingerprint."""
     scores, probabilities, rows = [], [], []
-    for table in prediction.tables(progress=progress):
+
+    def score_blocks(scorer: Scorer, blocks: Iterable[Any]) -> Iterator[Scores]:
+        for values in blocks:
+            probabilities.append(scorer.member_probabilities(values))
+            yield scorer.score(values)
+
+    for table in prediction.tables(score_blocks, progress):
         scores.append(table.calls.scores)
-        probabilities.append(prediction.scorer.member_probabilities(table.block.values))
         rows.append(fingerprints(table.block.values))
     return Scores.join(scores), np.concatenate(probabilities, axis=-1), np.concatenate(rows)

@@ -48,6 +48,7 @@ class ModelCard(BaseModel):
     classes: list[ClassCard]
     curve: CurveCard = Field(description="PINCom; thresholds are MaxPIN.")
     expected_calls: list[ExpectedCalls]
+    adaptation: list[str] = Field([], description="What `pincom adapt` found, if it made this.")
     notes: list[str] = Field(description="What training did and noticed, in plain sentences.")
 
 

@@ -50,6 +50,9 @@ class EvaluateOptions(OuterOptions, MethodOptions, LabelOptions):
     allow_other_scale: bool = Field(
         False, description="With a model: score values that are plainly on another scale."
     )
+    rows_alone: bool = Field(
+        False, description="With a model: score each row by itself, and not as a study."
+    )
 
 
 class Delivered(BaseModel):

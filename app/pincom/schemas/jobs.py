@@ -10,7 +10,15 @@ from pincom.schemas.inspection import Inspection
 from pincom.schemas.predictions import BatchSummary
 
 JobKind = Literal[
-    "batch", "sweep", "training", "refit", "evaluation", "inspection", "comparison", "feedback"
+    "batch",
+    "sweep",
+    "training",
+    "refit",
+    "adaptation",
+    "evaluation",
+    "inspection",
+    "comparison",
+    "feedback",
 ]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 

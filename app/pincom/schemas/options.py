@@ -110,11 +110,30 @@ class PredictOptions(CallOptions):
     allow_other_scale: bool = Field(
         False, description="Score values that are plainly on another scale than in training."
     )
+    rows_alone: bool = Field(
+        False, description="Score each row by itself, where 50 or more are taken as a study."
+    )
     align_cohort: bool = Field(
         False,
-        description="Adapt to a batch from another study or platform. Results then depend on the "
-        "batch. Under 50 rows or features, the precision is not promised.",
+        description="Also align a batch that is too small or narrow to adapt to, feature by "
+        "feature. The precision is then not promised.",
     )
+
+    @model_validator(mode="after")
+    def _alone_or_aligned(self) -> Self:
+        if self.rows_alone and self.align_cohort:
+            raise ValueError("rows_alone and align_cohort contradict each other: give only one")
+        return self
+
+
+class AdaptOptions(ReadOptions):
+    """Adapting a model to a cohort."""
+
+    promote: bool = Field(False, description="Make the new version the active one.")
+
+
+class AdaptationRequest(AdaptOptions):
+    name: str = Field(description="The model that gets the adapted version.")
 
 
 class BatchOptions(PredictOptions, ReadOptions):

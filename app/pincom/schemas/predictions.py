@@ -19,6 +19,30 @@ class ClassSummary(BaseModel):
     precision_lower_bound: float | None = None
 
 
+class SetAside(BaseModel):
+    """Rows that are like each other and belong to no trained class."""
+
+    rows: int
+    nearest_class: str
+    markers: list[str] = Field(description="The features most raised over the nearest class.")
+
+
+class StudySummary(BaseModel):
+    """How a study differed from training, and what was done."""
+
+    groups: list[str] = Field(description="Its values of the batch column, if there are several.")
+    rows: int
+    stored: bool = Field(description="Whether the model's stored adaptation was used.")
+    corrected: bool = Field(description="False where only the class mix or strangers differed.")
+    scale: str
+    training_scale: str
+    shared_features: int
+    used_features: int
+    shift: float = Field(description="In standard deviations a feature.")
+    set_aside: list[SetAside]
+    description: list[str] = Field([], description="The same in plain words.")
+
+
 class BatchSummary(BaseModel):
     """Estimates for one batch, made without knowing its true classes."""
 
@@ -35,6 +59,7 @@ class BatchSummary(BaseModel):
         "wrong. Null when training had none.",
     )
     by_class: dict[str, ClassSummary] = Field(description="The classes that were predicted.")
+    studies: list[StudySummary] = Field([], description="Empty where rows were scored alone.")
 
 
 def _form_of(values: Any) -> str:
@@ -45,6 +70,7 @@ class Sample(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     id: str | None = Field(None, description="Comes back as written; the row's number if absent.")
+    group: str | None = Field(None, description="Its study or batch, if a request has several.")
     values: Annotated[
         Annotated[dict[str, StrictFloat | None], Field(fail_fast=True), Tag(BY_NAME)]
         | Annotated[list[StrictFloat | None], Field(fail_fast=True), Tag(IN_ORDER)],

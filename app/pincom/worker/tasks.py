@@ -19,8 +19,9 @@ from pincom.registry.catalog import Registry, StoredVersion
 from pincom.registry.versions import Version
 from pincom.schemas.evaluation import EvaluateOptions
 from pincom.schemas.jobs import REPORT_FILE, JobOutcome, ResultFile
-from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
+from pincom.schemas.options import AdaptationRequest, BatchOptions, LabelOptions, TrainOptions
 from pincom.settings import Settings
+from pincom.workflows.adapt import adapt_version
 from pincom.workflows.check import KEPT_CALLS, check_calls, keep_calls
 from pincom.workflows.jobs import Done
 from pincom.workflows.predict import Predictor, predict_file
@@ -118,13 +119,21 @@ def _refit(task: Task) -> Done:
     return _new_version(task, lambda: refit(task.artifact(), task.progress))
 
 
+def _adaptation(task: Task) -> Done:
+    options = AdaptationRequest.model_validate(task.options)
+    artifact = task.registry.artifact(task.registry.resolve(task.job.parameters["source"]))
+    return _new_version(task, lambda: adapt_version(artifact, task.files(), options, task.progress))
+
+
 def _new_version(task: Task, fit: Callable[[], VersionContent]) -> Done:
     # Reserved first, so that a database that fails meanwhile does not cost the fit.
     key = task.registry.reserve(task.job.artifact_key)
     with connect(task.settings):
         content = fit()
     stored = StoredVersion.write(task.registry.store, key, content)
-    return Done(JobOutcome(warnings=content.card.notes), new_version=stored)
+    return Done(
+        JobOutcome(warnings=content.card.adaptation or content.card.notes), new_version=stored
+    )
 
 
 def _evaluation(task: Task) -> Done:
@@ -160,5 +169,6 @@ _TASKS = {
     "feedback": _feedback,
     "training": _training,
     "refit": _refit,
+    "adaptation": _adaptation,
     "evaluation": _evaluation,
 }

@@ -5,10 +5,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES
+from pincom.arrays import dense
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles, is_zip, open_bytes, zip_members
 from pincom.datasets.labelled import open_table, read_labelled
-from pincom.datasets.query import open_query
+from pincom.datasets.query import file_query, open_query
 from pincom.datasets.reading import identify
 from pincom.schemas.options import BatchOptions, LabelOptions
 from pincom.settings import MIB
@@ -49,11 +53,16 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
     # Such a matrix is read whole before its first block, as is one that may be transposed.
     if not small and (reshaped or not finder.suffices(finder.find(source.columns))):
         return
-    # Aligning a cohort replaces the checks of scale and overlap, and reads all rows first.
-    if options.align_cohort:
-        if not finder.suffices(finder.find(source.columns)):
+    if predictor.may_be_study(options) or options.align_cohort:
+        # A study needs neither the scale nor most features, and adapting is the job's work.
+        query = file_query(finder, source, files, options)
+        with query.naming_errors():
+            blocks = list(islice(query.blocks(), None if small else 1))
+        known = ~np.isnan(dense(blocks[0].values[:LEAST_ROWS]))
+        enough = not small or sum(len(block.ids) for block in blocks) >= LEAST_ROWS
+        if options.align_cohort or (enough and known.any(axis=0).sum() >= LEAST_SHARED_GENES):
             return
-        options = options.model_copy(update={"align_cohort": False, "allow_other_scale": True})
+        options = options.model_copy(update={"rows_alone": True})
     list(islice(predictor.of_file(files, options, source).checked_values(), None if small else 1))
 
 

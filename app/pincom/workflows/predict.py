@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pincom.acceptance.batch_summary import BatchTotals
 from pincom.acceptance.calls import accept
-from pincom.adaptation.adapted_model import AdaptedModel
+from pincom.adaptation.adapted_model import AdaptedModel, Pending, Study, learn_adaptation
 from pincom.adaptation.batch_checks import MissingValues, ScaleCheck, align_cohort
-from pincom.adaptation.difference import LEAST_FEATURES, LEAST_ROWS, LEAST_SHARED_GENES
+from pincom.adaptation.cohort import Cohort
+from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES, can_adapt
 from pincom.adaptation.reference import Reference
-from pincom.adaptation.study import Prepared
+from pincom.adaptation.several_studies import find_studies
+from pincom.arrays import Floats
 from pincom.datasets.features import FeatureFinder
 from pincom.datasets.files import InputFiles
 from pincom.datasets.layout import CallTable
@@ -27,10 +27,12 @@ from pincom.datasets.query import (
     open_query,
     samples_query,
 )
+from pincom.datasets.query_sample import QuerySample, sample_blocks, sample_query
 from pincom.datasets.samples import Samples
 from pincom.datasets.writers import write_calls
 from pincom.model.scorer import Scorer
 from pincom.model.scores import Scores
+from pincom.model.value_profile import ValueProfile
 from pincom.progress import Progress, silent
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions, FeatureRecipe, PredictOptions
@@ -54,29 +56,23 @@ class Predictor:
     """Reads new rows for one model. It remembers how names matched, and is thread-safe.
 
     `reference` gives the training rows that a study is adapted to, and is called only for that.
+    `cohort` is the model's stored adaptation.
     """
 
     def __init__(
         self,
         scorer: Scorer,
         recipe: FeatureRecipe | None = None,
-        reference: Callable[[], Reference] | None = None,
+        reference: Callable[[], Reference | None] = lambda: None,
+        cohort: Cohort | None = None,
     ) -> None:
-        self.scorer, self.reference = scorer, reference
+        self.scorer, self.reference, self.cohort = scorer, reference, cohort
         self.finder = FeatureFinder(scorer, recipe or FeatureRecipe())
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Predictor:
-        scorer = artifact.scorer()
-
-        @cache
-        def reference() -> Reference:
-            dataset, place = artifact.dataset(), {name: k for k, name in enumerate(scorer.classes)}
-            return Reference.of(
-                dataset.values, np.array([place.get(label, -1) for label in dataset.labels])
-            )
-
-        return cls(scorer, artifact.recipe(), reference)
+    def load(cls, artifact: Artifact, with_cohort: bool = True) -> Predictor:
+        cohort = artifact.cohort() if with_cohort else None
+        return cls(artifact.scorer(), artifact.recipe(), cache(artifact.reference), cohort)
 
     def of_file(
         self, files: InputFiles, options: BatchOptions, source: Source | None = None
@@ -86,35 +82,56 @@ class Predictor:
         return self._of(file_query(self.finder, source, files, options), options)
 
     def of_samples(self, samples: Samples, options: PredictOptions) -> Prediction:
-        return self._of(samples_query(self.finder, samples), options)
+        return self._of(samples_query(self.finder, samples), options, len(samples.ids))
 
-    def of_array(self, values: Any, options: PredictOptions) -> Prediction:
-        return self._of(array_query(values), options)
+    def of_array(
+        self, values: Any, options: PredictOptions, groups: list[str] | None = None
+    ) -> Prediction:
+        return self._of(array_query(values, groups), options, values.shape[0])
 
-    def _of(self, query: Query, options: PredictOptions) -> Prediction:
-        scorer, is_study, adapted = self.scorer, False, None
-        if options.align_cohort and self.reference and can_adapt(scorer):
-            with query.naming_errors():
-                sample, count = query.sample()
-                shared = int(np.count_nonzero(~np.isnan(sample).all(axis=0)))
-                if is_study := count >= LEAST_ROWS and shared >= LEAST_SHARED_GENES:
-                    adapted = AdaptedModel.of(scorer, self.reference(), sample)
-        if query.too_few_features and not adapted:
-            with query.naming_errors():
+    def may_be_study(self, options: PredictOptions, rows: int = LEAST_ROWS) -> bool:
+        """Whether so many rows are compared with the training rows before they are scored."""
+        return rows >= LEAST_ROWS and not options.rows_alone and can_adapt(self.scorer)
+
+    def _of(self, query: Query, options: PredictOptions, rows: int = LEAST_ROWS) -> Prediction:
+        scorer, cohort, sample = self.scorer, self.cohort, None
+        with query.naming_errors():
+            if self.may_be_study(options, rows):
+                query, sample = sample_query(query, LEAST_ROWS)
+            if sample and sample.shared_features >= LEAST_SHARED_GENES:
+                adapted = self._adapted_to(query, sample)
+                if adapted or not query.too_few_features:
+                    return Prediction(scorer, query, options, adapted, None, sample.values)
+            elif cohort and (
+                not query.too_few_features or cohort.suffices(next(query.blocks()).values)
+            ):
+                adapted = AdaptedModel(scorer, [Study(cohort.adaptation, stored=True)])
+                return Prediction(scorer, query, options, adapted, cohort.profile)
+            if query.too_few_features:
                 raise query.too_few_features
-        return Prediction(scorer, query, options, is_study, adapted)
+        return Prediction(scorer, query, options, None, scorer.profile)
 
-
-def can_adapt(scorer: Scorer) -> bool:
-    """Adaptation compares rows across many features, which must be on one scale."""
-    return len(scorer.features) >= LEAST_FEATURES and len(scorer.blocks) <= 1
+    def _adapted_to(self, query: Query, sample: QuerySample) -> AdaptedModel | None:
+        """None where every row is scored by itself."""
+        if (reference := self.reference()) is None:
+            return None
+        study_of = find_studies(reference, sample.values, sample.groups, sample.sizes)
+        studies = []
+        for number in range(max(study_of.values(), default=0) + 1):
+            groups = {name for name in sample.sizes if study_of.get(name, 0) == number}
+            own = sample_blocks(query.blocks(), groups.__contains__) if study_of else sample
+            stored = self.cohort and self.cohort.for_batch(own.values, self.scorer.score)
+            adaptation = stored or learn_adaptation(self.scorer, reference, own.values)
+            studies.append(Study(adaptation, bool(stored), sorted(groups) if study_of else ()))
+        differing = any(study.adaptation for study in studies)
+        return AdaptedModel(self.scorer, studies, study_of) if differing else None
 
 
 class Prediction:
     """One batch on its way through a model, block by block and in constant memory.
 
-    A fault late in a file is raised late, so show nothing before `tables` has ended. `is_study`
-    says that the batch was compared with the training rows, and `adapted` that it differed.
+    A fault late in a file is raised late, so show nothing before `tables` has ended. A batch that
+    was taken as a study has its `sample`. Any other has the `profile` whose scale it must be on.
     """
 
     def __init__(
@@ -122,18 +139,19 @@ class Prediction:
         scorer: Scorer,
         query: Query,
         options: PredictOptions,
-        is_study: bool,
         adapted: AdaptedModel | None,
+        profile: ValueProfile | None,
+        sample: Floats | None = None,
     ) -> None:
         self.scorer, self.query, self.options = scorer, query, options
-        self._is_study, self._adapted = is_study, adapted
-        self._by_quantiles = options.align_cohort and not is_study
+        self.adapted, self._profile, self.sample = adapted, profile, sample
+        self._by_quantiles = options.align_cohort and sample is None and adapted is None
         self.totals = self.totals_for(options)
         self._missing = MissingValues(scorer)
-        self._waiting: deque[tuple[QueryBlock, Prepared | None]] = deque()
+        self._waiting: deque[tuple[QueryBlock, Pending]] = deque()
 
     def totals_for(self, options: CallOptions) -> BatchTotals:
-        return BatchTotals(self.scorer, options, adapted=self._adapted is not None)
+        return BatchTotals(self.scorer, options, adapted=self.adapted is not None)
 
     def tables(
         self, score_blocks: ScoreBlocks | None = None, progress: Progress = silent
@@ -148,48 +166,58 @@ class Prediction:
 
     def checked_values(self) -> Iterator[Any]:
         """What to score of each block. Its scores go to `accept`, in the same order."""
-        scorer, options = self.scorer, self.options
-        scale = ScaleCheck(scorer.profile, any_depth=scorer.normalisation == "cpm")
-        # Ranks are the same on every scale.
-        any_scale = options.allow_other_scale or scorer.normalisation == "rank" or self._is_study
+        scale = self._scale_check()
         with self.query.naming_errors():
             for block in [self.query.whole()] if self._by_quantiles else self.query.blocks():
                 self._missing.add(block.values)
-                if self._adapted:
-                    for part in block.split():
-                        prepared = self._adapted.adaptation.prepare(part.values)
-                        self._waiting.append((part, prepared))
-                        yield prepared.values
-                    continue
-                self._waiting.append((block, None))
-                if self._by_quantiles:
-                    yield align_cohort(scorer.profile, block.values)
-                    continue
-                if not any_scale:
+                if scale:
                     scale.add(block.values)
-                yield block.values
+                if self.adapted:
+                    for part in block.split():
+                        values, pending = self.adapted.prepare(part.values, part.groups)
+                        self._waiting.append((part, pending))
+                        yield values
+                    continue
+                self._waiting.append((block, []))
+                aligned = self._by_quantiles
+                yield align_cohort(self.scorer.profile, block.values) if aligned else block.values
+
+    def _scale_check(self) -> ScaleCheck | None:
+        method = self.scorer.normalisation
+        # Ranks are the same on every scale.
+        ranked = method == "rank" and not self.adapted
+        if self.options.allow_other_scale or self._by_quantiles or ranked or not self._profile:
+            return None
+        counts = self._profile.counts if self.adapted else method == "cpm"
+        return ScaleCheck(self._profile, any_depth=counts)
 
     def accept(self, scores: Scores) -> CallTable:
         """Make the calls on the next block, and count them."""
-        block, prepared = self._waiting.popleft()
-        if self._adapted and prepared:
-            scores = self._adapted.revise(prepared, scores)
+        block, pending = self._waiting.popleft()
+        if self.adapted:
+            scores = self.adapted.revise(pending, scores)
         calls = accept(scores, self.options, self.scorer.expectations.by_max_pin)
         self.totals.add(calls)
         self._missing.add_unscored(block.ids, scores)
         return CallTable(self.scorer, block, calls, self.options)
 
     def summary(self) -> BatchSummary:
-        return self.totals.summary()
+        summary = self.totals.summary()
+        if self.adapted:
+            summary.studies = self.adapted.summaries()
+        return summary
+
+    def study_notes(self) -> list[str]:
+        """What was done to the batch as a whole."""
+        if self.adapted:
+            return [line for study in self.adapted.summaries() for line in study.description]
+        if self.options.align_cohort:
+            return [_ALIGNED if self._by_quantiles else _NO_DIFFERENCE]
+        return []
 
     def input_warnings(self) -> list[str]:
         """What was repaired and what was missing, whatever the precision."""
-        aligned = []
-        if self._adapted:
-            aligned = self._adapted.notes()
-        elif self.options.align_cohort:
-            aligned = [_NO_DIFFERENCE if self._is_study else _ALIGNED]
-        return self.query.notes() + aligned + self._missing.warnings()
+        return self.query.notes() + self.study_notes() + self._missing.warnings()
 
     def warnings(self) -> list[str]:
         return self.input_warnings() + self.totals.warnings()

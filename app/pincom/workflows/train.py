@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,7 +61,12 @@ def refit(artifact: Artifact, progress: Progress = silent) -> VersionContent:
         model = _fit(dataset, MethodOptions(**named), None, progress)
     else:
         model = _fit(dataset, template.method_options(), template.members, progress)
-    return version_content(model, dataset, options, template)
+    content = version_content(model, dataset, options, template)
+    if (cohort := artifact.cohort()) is None:
+        return content
+    card = content.card.model_copy(update={"adaptation": artifact.card().adaptation})
+    example = np.array(artifact.manifest.example, dtype=float)
+    return replace(content, card=card, example=example, cohort=cohort)
 
 
 def _fit(dataset: Dataset, options: MethodOptions, members: Any, progress: Progress) -> Model:

@@ -25,7 +25,7 @@ from pincom.schemas.evaluation import EvaluateOptions
 from pincom.schemas.jobs import JobKind, JobStatus, Upload
 from pincom.schemas.members import check_members
 from pincom.schemas.models import check_name
-from pincom.schemas.options import BatchOptions, LabelOptions, TrainOptions
+from pincom.schemas.options import AdaptationRequest, BatchOptions, LabelOptions, TrainOptions
 from pincom.workflows.check import check_parameters
 from pincom.workflows.jobs import submit
 from pincom.workflows.precheck import Check, check_batch, check_labelled, precheck
@@ -67,6 +67,10 @@ class _LabelledMatrix(_Matrix):
 
 
 class BatchForm(BatchOptions, _Matrix):
+    pass
+
+
+class AdaptationForm(AdaptationRequest, _Matrix):
     pass
 
 
@@ -205,6 +209,20 @@ def submit_refit(name: Reference, jobs: Jobs, caller: Trainer, promote: bool = F
     if promote:
         require(caller, "admin")
     return jobs.submit_for("refit", RefitOptions(promote=promote), name)
+
+
+@router.post("/v1/models/{name}/adaptations", status_code=202)
+def submit_adaptation(
+    name: Reference, form: Annotated[AdaptationForm, Multipart], jobs: Jobs, caller: Trainer
+) -> JobStatus:
+    """Adapt a version to a cohort, and store it as the next version of the form's `name`."""
+    if form.promote:
+        require(caller, "admin")
+    source = jobs.service.registry.resolve(name)
+    check = partial(
+        check_batch, jobs.service.registry.artifact(source), _options_of(form, BatchOptions)
+    )
+    return jobs.submit("adaptation", form, check_name(form.name), None, check, source=str(source))
 
 
 @router.post("/v1/evaluations", status_code=202)

@@ -112,7 +112,7 @@ async def infer(request: Request, model: Model) -> Response:
             "id": request.scope["request_id"] if body.id is None else body.id,
             "parameters": {
                 "precision": body.options.precision,
-                **summary.model_dump(exclude={"by_class"}, exclude_none=True),
+                **summary.model_dump(exclude={"by_class", "studies"}, exclude_none=True),
                 "warnings": "\n".join(warnings),
             },
             "outputs": outputs,

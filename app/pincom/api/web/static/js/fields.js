@@ -42,6 +42,7 @@ export const PREDICTING = [
   ORIENTATION,
   ...READING,
   { name: "allow_other_scale", label: "Allow another scale", type: "checkbox" },
+  { name: "rows_alone", label: "Score each row by itself", type: "checkbox" },
   { name: "align_cohort", label: "Align cohort", type: "checkbox" },
 ];
 
