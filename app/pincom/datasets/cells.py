@@ -9,7 +9,7 @@ from pincom.arrays import LARGEST_VALUE
 from pincom.errors import InputError
 from pincom.model.align import list_some
 
-MISSING_WORDS = frozenset({"", "na", "nan", "null"})
+MISSING_WORDS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null"})
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _NEARLY_A_NUMBER = re.compile(

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.matrix import Axis
-from pincom.datasets.roles import Request, names_ids, symbol_columns
+from pincom.datasets.roles import Request, name_columns
 from pincom.model.align import (
     Alignment,
     NameMatch,
@@ -14,6 +14,7 @@ from pincom.model.align import (
     enough_features,
     list_some,
     match_names,
+    number_repeats,
 )
 from pincom.model.scorer import Scorer
 from pincom.schemas.options import Collapse, FeatureRecipe, ReadOptions
@@ -28,6 +29,7 @@ class Found:
     names: Sequence[str]
     match: NameMatch
     via: str | None
+    notes: tuple[str, ...] = ()
 
 
 class FeatureFinder:
@@ -50,15 +52,15 @@ class FeatureFinder:
             features=self.folded_names,
             unscaled=self.scorer.profile.lowest >= 0,
             preferred_layer=self.recipe.layer,
+            counts=self.scorer.profile.counts or self.scorer.normalisation == "cpm",
         )
 
     def find(self, axis: Axis) -> Found:
         """Match the ids, or an annotation such as the gene symbols if that finds more."""
         features = self.scorer.features
         best: Found | None = None
-        for via, names in self._candidates(axis):
-            found = Found(names, match_names(names, features), via)
-            if best is None or found.match.found > best.match.found:
+        for found in self._candidates(axis):
+            if best is None or _merit(found) > _merit(best):
                 best = found
             if best.match.found == len(features):
                 break
@@ -81,7 +83,7 @@ class FeatureFinder:
 
     def _aligned(self, found: Found, collapse: Collapse | None) -> Alignment:
         alignment = align(found.match, found.names, self.scorer.features, collapse)
-        notes = list(alignment.notes)
+        notes = [*alignment.notes, *found.notes]
         if found.via not in (None, MAPPED_ID):
             notes.append(f"The features were matched by the file's {found.via!r}.")
         if extra := [
@@ -95,12 +97,34 @@ class FeatureFinder:
             )
         return replace(alignment, notes=tuple(notes))
 
-    def _candidates(self, axis: Axis) -> Iterator[tuple[str | None, Sequence[str]]]:
-        if MAPPED_ID in axis.annotations:
-            yield MAPPED_ID, axis.annotations[MAPPED_ID]
-        if probes := self.recipe.probes:
-            yield None, [probes.get(name, name) for name in axis.ids]
-        yield None, axis.ids
-        others = [name for name in axis.annotations if names_ids(name.removesuffix("s"))]
-        for name in dict.fromkeys(symbol_columns(axis.annotations) + others):
-            yield name, axis.annotations[name]
+    def _candidates(self, axis: Axis) -> Iterator[Found]:
+        mapped = [MAPPED_ID] if MAPPED_ID in axis.annotations else []
+        for via in dict.fromkeys([*mapped, None, *name_columns(axis.annotations)]):
+            names = axis.ids if via is None else axis.annotations[via]
+            yield _matched(names, self.scorer.features, via)
+            if self.recipe.probes:
+                yield self._by_other_names(names, via)
+
+    def _by_other_names(self, names: Sequence[str], via: str | None) -> Found:
+        """Match the probes or the symbols that the training file had for the features."""
+        features, others = self.scorer.features, self.recipe.probes
+        position = {name: place for place, name in enumerate(features)}
+        wanted = list(dict.fromkeys([*features, *others]))
+        goes_to = [position.get(others.get(name, name), -1) for name in wanted] + [-1]
+        found = _matched(names, wanted, via)
+        note = "The features were matched by the other names that they had in the training file."
+        match = replace(found.match, places=[goes_to[at] for at in found.match.places])
+        return replace(found, match=match, notes=(*found.notes, note))
+
+
+def _matched(names: Sequence[str], wanted: Sequence[str], via: str | None) -> Found:
+    # An id map gives one gene to several probes, and those are to be merged.
+    numbered = names if via == MAPPED_ID else number_repeats(names, wanted)
+    pairs = [f"{old} = {new}" for old, new in zip(names, numbered, strict=True) if old != new]
+    note = f"Repeats of a name were taken for other genes, as in the model: {list_some(pairs)}."
+    return Found(numbered, match_names(numbered, wanted), via, (note,) if pairs else ())
+
+
+def _merit(found: Found) -> tuple[int, bool]:
+    """Where nothing matches, a reason for that is worth more than none."""
+    return found.match.found, bool(found.match.genomes)

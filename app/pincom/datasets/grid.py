@@ -17,11 +17,8 @@ from pincom.datasets.text.lines import Record
 from pincom.errors import InputError
 from pincom.model.align import list_some
 
-# Rows that spreadsheets and htseq-count add below the data.
-SUMMARY_ROWS = frozenset(
-    {"total", "totals", "grand total", "__no_feature", "__ambiguous", "__too_low_aqual"}
-    | {"__not_aligned", "__alignment_not_unique"}
-)
+# Rows that spreadsheets add below the data.
+SUMMARY_ROWS = frozenset({"total", "totals", "grand total"})
 
 
 @dataclass(frozen=True)

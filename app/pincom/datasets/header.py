@@ -4,13 +4,14 @@ A reader calls `find_separator`, splits the first lines with it (`sample_records
 to `find_header`. That chooses the header's line, and then fits its names to the rows below it.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from pincom.datasets import limits
-from pincom.datasets.cells import is_number
+from pincom.datasets.cells import is_measurement, is_number
 from pincom.datasets.roles import names_ids
 from pincom.datasets.text.lines import Line, Record, records
 from pincom.errors import InputError, LimitError
@@ -21,6 +22,11 @@ _SAMPLE_CHARACTERS = 2**17
 _SAMPLE_CELLS = 2**14
 _LEAST_SAMPLE_ROWS = 4
 _PROBED_CELLS = 1_000
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?|%|(?!n/a)\S{1,6}/\S{1,6}|a\.?u\.?|years?|months?|days?|[kmn\u00b5]?g|[cm]m"
+    r"|(.*[\W_])?(log(2|10)?|counts?|reads|umis?|[ct]pm|[fr]pkm|intensity|signal|ratio|rfu|ct)\)?",
+    re.IGNORECASE,
+)
 
 type _Rows = Sequence[Sequence[str]]
 
@@ -100,8 +106,25 @@ def find_header(head: Sequence[Record]) -> Header:
         names = _fit_to_rows(names, [record.cells for record in sample])
     titles = [record.cells[0] for record in head[:at] if not record.cells[0].startswith("#")]
     notes = [f"Lines above the header were skipped: {list_some(titles, 3)}."] if titles else []
-    last_line = head[at].line + sum(cell.count("\n") for cell in head[at].cells)
+    last = head[at]
+    if len(sample) > 1 and _holds_units(sample[0].cells, sample[1].cells):
+        last = sample.pop(0)
+        notes.append(f"Line {last.line} holds units, and was skipped.")
+    last_line = last.line + sum(cell.count("\n") for cell in last.cells)
     return Header(names, sample, last_line + 1, notes)
+
+
+def _holds_units(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row has no number, and mostly units over the numbers of the next.
+
+    >>> _holds_units(["", "TPM", "(mg/l)"], ["s1", "1", "2"]), _holds_units(["", "B"], ["s1", "1"])
+    (True, False)
+    """
+    cells = zip(row[1:_PROBED_CELLS], below[1:], strict=False)
+    over = [cell.strip() for cell, number in cells if is_number(number) and cell.strip()]
+    units = sum(len(cell) < 40 and _UNIT.fullmatch(cell) is not None for cell in over)
+    named = row[0].strip().casefold() in ("unit", "units")
+    return (named or 2 * units > len(over)) and not any(map(is_measurement, row))
 
 
 def is_comment(record: Record, width: int) -> bool:

@@ -11,7 +11,7 @@ from pincom.arrays import column_means, dense
 from pincom.datasets.files import InputFiles
 from pincom.datasets.joins import MAPPED_ID, Sides, join_sheet
 from pincom.datasets.matrix import Axis, Matrix, Side, Values
-from pincom.datasets.roles import find_name, symbol_columns
+from pincom.datasets.roles import counts_rows, find_name, symbol_columns
 from pincom.datasets.sheets import Sheet, read_sheet
 from pincom.errors import InputError
 from pincom.model.align import Alignment, list_some
@@ -20,7 +20,8 @@ from pincom.schemas.options import Collapse, ReadOptions
 DISAGREEMENT = " /// "
 
 _SEVERAL = re.compile(r"\s*///\s*")
-_NO_GENE = frozenset({"", "---", "--", "-", "NA", "N/A", "#N/A", "NULL", "null", "--Control"})
+_NO_GENE = {"", "---", "--", "-", "--Control", "NA", "N/A", "n/a", "#N/A", "<NA>"}
+_NO_GENE |= {"NULL", "null", "NaN", "nan", "None"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def translate(sides: Sides, files: InputFiles, options: ReadOptions) -> Translat
     """What the id map, or the matrix's own column, makes of the ids; None if neither is given."""
     if files.id_map is not None:
         with files.reading(files.id_map):
-            sheet = read_sheet(files.id_map, sides.values())
+            sheet = read_sheet(files.id_map, sides.values(), lenient=True)
             side, targets = _look_up(sides, sheet, options.id_map_column)
     elif options.id_map_column is not None:
         with files.reading(files.table):
@@ -73,7 +74,9 @@ def _look_up(sides: Sides, sheet: Sheet, column: str | None) -> tuple[Side, list
     keys = {name: cells for name, cells in sheet.columns.items() if name != named}
     join = join_sheet(sides, Sheet(keys or sheet.columns))
     others = [name for name in sheet.columns if name != join.key]
-    likely = others if len(others) == 1 else symbol_columns(others)
+    # R and pandas add row numbers, and spreadsheets empty columns.
+    filled = [n for n in others if any(sheet.columns[n]) and not counts_rows(sheet.columns[n])]
+    likely = filled if len(filled) == 1 else others if len(others) == 1 else symbol_columns(others)
     target = find_name(others, column) if column else next(iter(likely), None)
     if target is None:
         raise _no_target(others, "No column is plainly the one of gene symbols")

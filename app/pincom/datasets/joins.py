@@ -6,7 +6,7 @@ from itertools import groupby, product
 
 from pincom.datasets.cells import is_number
 from pincom.datasets.matrix import Axis, Side
-from pincom.datasets.roles import counts_rows, find_name, names_ids, symbol_columns
+from pincom.datasets.roles import counts_rows, find_name, name_columns, names_ids
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
 from pincom.model.align import NameMatch, list_some, match_names
@@ -55,7 +55,7 @@ def _names_along(axis: Axis, by_annotation: bool) -> Iterator[tuple[str | None, 
             yield MAPPED_ID, axis.annotations[MAPPED_ID]
         yield None, axis.ids
         return
-    likely = [*symbol_columns(axis.annotations), *filter(names_ids, axis.annotations), "title"]
+    likely = [*name_columns(axis.annotations), "title"]
     for name in dict.fromkeys(likely):
         if name in axis.annotations:
             yield name, axis.annotations[name]

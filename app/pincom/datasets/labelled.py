@@ -3,23 +3,36 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pincom.datasets.cells import MISSING_WORDS
 from pincom.datasets.files import InputFiles
 from pincom.datasets.groups import choose_groups
 from pincom.datasets.id_maps import DISAGREEMENT, merge_columns, merge_rows, one_gene, translate
 from pincom.datasets.joins import MAPPED_ID, allowed_sides, one_side
 from pincom.datasets.label_files import attach, read_label_file
 from pincom.datasets.labels import choose_label_column, class_names, no_label_column
-from pincom.datasets.matrix import Matrix, Side, Source, Values, by_rows, check_ids, check_not_empty
+from pincom.datasets.matrix import (
+    Axis,
+    Matrix,
+    Side,
+    Source,
+    Values,
+    by_rows,
+    check_ids,
+    check_not_empty,
+)
 from pincom.datasets.metadata import as_annotations, find_metadata
 from pincom.datasets.reading import open_matrix
-from pincom.datasets.roles import Request, find_name
+from pincom.datasets.roles import Request, counts_rows, find_name, name_columns
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
-from pincom.model.align import duplicate_features, list_some, repeated
+from pincom.model.align import duplicate_features, list_some, made_unique, repeated
+from pincom.model.spellings import tcga_patient
 from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
 
 if TYPE_CHECKING:
     from pincom.model.scorer import Scorer
+
+_DISTINCT_NAMES = 0.8
 
 
 @dataclass(frozen=True)
@@ -107,7 +120,7 @@ def label_matrix(
         if options.collapse and (rows_mapped or recipe.collapse is None):
             matrix = _collapse_rows(matrix, label_column, options.collapse, notes)
         check_ids(matrix.rows.ids)
-        others = dict(matrix.rows.annotations)
+        others = _patients(matrix.rows.ids) | matrix.rows.annotations
         labels = others.pop(label_column)
         groups = choose_groups(others, labels, options, notes, training=model is None)
     return Dataset(
@@ -193,11 +206,37 @@ def _collapse_features(
     if not mapped and "" in names:
         notes.append(f"{names.count(''):,} feature(s) have no name, and were left out.")
     elif not mapped and not twice:
-        return matrix, FeatureRecipe()
+        return matrix, FeatureRecipe(probes=_other_names(matrix.columns))
     merged, probes = merge_columns(matrix, names, how)
     if twice:
         notes.append(f"{len(names):,} features became {len(merged.columns):,}, merged by {how}.")
-    return merged, FeatureRecipe(collapse=how if twice else None, probes=probes if mapped else {})
+    others = probes if mapped else _other_names(merged.columns)
+    return merged, FeatureRecipe(collapse=how if twice else None, probes=others)
+
+
+def _other_names(features: Axis) -> dict[str, str]:
+    """The feature that each symbol or second id stands for, so that new data may use either."""
+    others: dict[str, str] = {}
+    taken = set(features.ids)
+    for column in name_columns(features.annotations):
+        cells = [
+            "" if " " in name or name.lower() in MISSING_WORDS else name
+            for name in map(one_gene, features.annotations[column])
+        ]
+        names = list(filter(None, cells))
+        # Among probes a symbol repeats as a rule, and then it stands for none of them.
+        if len(set(names)) < _DISTINCT_NAMES * len(names) or counts_rows(cells):
+            continue
+        for name, feature in zip(made_unique(cells), features.ids, strict=True):
+            if name and name not in taken:
+                others.setdefault(name, feature)
+    return others
+
+
+def _patients(ids: list[str]) -> dict[str, list[str]]:
+    """TCGA's barcodes tell which samples are one patient's, which the folds must not split."""
+    patients = list(map(tcga_patient, ids)) if tcga_patient(ids[0]) else []
+    return {"patient": patients} if repeated(list(filter(None, patients))) else {}
 
 
 def _collapse_rows(matrix: Matrix, label_column: str, how: Collapse, notes: list[str]) -> Matrix:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from pincom.datasets import limits
+from pincom.datasets.by_products import without_by_products
 from pincom.datasets.files import NOT_TEXT, is_zip, leading_bytes, zip_members
 from pincom.datasets.formats.delimited import (
     read_delimited,
@@ -51,17 +52,17 @@ def identify(path: Path) -> Format:
             return "xlsx"
         if any(map(MATRIX_NAME.fullmatch, members)):
             return "10x"
-    file = text_file(path)
+    file = text_file(path, lenient=True)
     if any(b"\0" in chunk.data.partition(b"\n")[0] for chunk in islice(file.chunks(), 1)):
         raise InputError(NOT_TEXT, "not_utf8")
     first = next(iter(first_lines(file, 1)), "")
     return next((kind for mark, kind in _FIRST_LINES.items() if re.match(mark, first)), "table")
 
 
-def text_file(path: Path, limit: int = 0) -> TextFile:
+def text_file(path: Path, limit: int = 0, lenient: bool = False) -> TextFile:
     """The text in a file, or in the only file of a zip."""
     if not is_zip(path):
-        return TextFile(path, limit=limit)
+        return TextFile(path, limit=limit, lenient=lenient)
     members = list(zip_members(path))
     if len(members) != 1:
         raise InputError(
@@ -69,7 +70,7 @@ def text_file(path: Path, limit: int = 0) -> TextFile:
             f"{list_some(members) or 'nothing'}. Unpack it and give the file you mean.",
             "unknown_format",
         )
-    return TextFile(path, members[0], limit)
+    return TextFile(path, members[0], limit, lenient=lenient)
 
 
 def first_lines(file: TextFile, count: int) -> list[str]:
@@ -78,7 +79,12 @@ def first_lines(file: TextFile, count: int) -> list[str]:
 
 
 def open_matrix(path: Path, request: Request) -> Source:
-    """Open a matrix file. Heavy libraries are imported only for the formats that need them."""
+    """Open a matrix file, less what a pipeline wrote beside its genes and samples."""
+    return without_by_products(_open_format(path, request), request)
+
+
+def _open_format(path: Path, request: Request) -> Source:
+    """Heavy libraries are imported only for the formats that need them."""
     match identify(path):
         case "10x":
             return read_tenx(path)
@@ -97,8 +103,8 @@ def open_matrix(path: Path, request: Request) -> Source:
         case "gct":
             return read_gct(text_file(path), request)
         case "series matrix":
-            return read_series_matrix(text_file(path), request)
+            return read_series_matrix(text_file(path, lenient=True), request)
         case "soft":
-            return read_soft(text_file(path), request)
+            return read_soft(text_file(path, lenient=True), request)
         case "table":
             return read_delimited(text_file(path), request)

@@ -13,6 +13,8 @@ from pincom.errors import InputError
 from pincom.model.align import list_some, repeated
 from pincom.schemas.options import LabelOptions, ReadOptions
 
+NUMBERED_ROWS = "No column holds ids, so rows are numbered from 1 (see --id-column)."
+
 _SERIAL_ROWS = 10
 # Count tables give the place of each gene in their first columns.
 _LOCUS = frozenset({"chr", "chrom", "chromosome", "start", "end", "strand", "length", "width"})
@@ -45,6 +47,17 @@ def symbol_columns(names: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda name: "symbol" not in name.casefold())
 
 
+def name_columns(names: Collection[str]) -> list[str]:
+    """The annotations that may hold other names for the same things, the likeliest first.
+
+    >>> name_columns(["Description", "label", "gene_ids", "symbol"])
+    ['symbol', 'gene_ids', 'Description']
+    """
+    ids = [name for name in names if names_ids(name.removesuffix("s"))]
+    described = [name for name in names if name.casefold() == "description"]
+    return list(dict.fromkeys(symbol_columns(names) + ids + described))
+
+
 def find_name(names: Iterable[str], wanted: str) -> str | None:
     """The name that is `wanted`, exactly or else in another letter case."""
     alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
@@ -65,6 +78,8 @@ class Request:
         Prefer values that were not scaled gene by gene, where a file has both.
     preferred_layer : str or None
         The layer to use if the file has it and the options name none.
+    counts : bool
+        Whether the model takes counts of reads.
     """
 
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -72,6 +87,7 @@ class Request:
     features: frozenset[str] = frozenset()
     unscaled: bool = False
     preferred_layer: str | None = None
+    counts: bool = False
 
     @cached_property
     def measured(self) -> frozenset[str]:
@@ -94,12 +110,13 @@ class Request:
         features: frozenset[str] = frozenset(),
         unscaled: bool = False,
         preferred_layer: str | None = None,
+        counts: bool = False,
     ) -> Self:
         named = [*({"label", "group"} - features), options.id_map_column, *options.ignore_columns]
         if isinstance(options, LabelOptions):
             named += [options.label_column, options.group_column]
         text_names = frozenset(name.strip().casefold() for name in named if name)
-        return cls(options, text_names, features, unscaled, preferred_layer)
+        return cls(options, text_names, features, unscaled, preferred_layer, counts)
 
 
 @dataclass(frozen=True)
@@ -155,7 +172,7 @@ def assign_roles(
     numbers = [at for at in range(len(names)) if at not in texts and at != id_at]
     notes = []
     if id_at is None:
-        notes.append("No column holds ids, so rows are numbered from 1 (see --id-column).")
+        notes.append(NUMBERED_ROWS)
     elif not (names_ids(names[id_at]) or id_at in declared or request.options.id_column):
         notes.append(f"The column {list_some([names[id_at]])} was taken for the ids.")
     if aside := [names[at] for at in sorted(texts - declared - unnamed)]:

@@ -16,7 +16,8 @@ from pincom.datasets.header import (
 from pincom.datasets.matrix import Axis, Source
 from pincom.datasets.reading import identify, open_matrix, text_file
 from pincom.datasets.roles import Request, check_distinct_columns, names_ids
-from pincom.datasets.text.lines import Line, Record, TextFile, records
+from pincom.datasets.text.lines import Line, Record, records
+from pincom.model.spellings import spellings
 
 _PLATFORM_BEGIN, _PLATFORM_END = "!platform_table_begin", "!platform_table_end"
 
@@ -29,12 +30,15 @@ class Sheet:
     id_column: str | None = None
 
 
-def read_sheet(path: Path, described: Iterable[Axis] = ()) -> Sheet:
+def read_sheet(path: Path, described: Iterable[Axis] = (), lenient: bool = False) -> Sheet:
     """Read a table, or the annotations inside a matrix file.
 
     A first line that holds an id of `described` is data, and the columns are then numbered.
+    `lenient` is for sheets whose prose is not used, and may hold bytes that are not UTF-8.
     """
-    known_ids = {name for axis in described for name in axis.ids}
+    known_ids = {
+        name for axis in described for one in spellings(axis.ids) for name in one.names
+    } - {""}
     match identify(path):
         case "xlsx":
             from pincom.datasets.formats.workbook import open_sheet, sheet_records
@@ -45,10 +49,10 @@ def read_sheet(path: Path, described: Iterable[Axis] = ()) -> Sheet:
 
             return Sheet(parquet_texts(path))
         case "table":
-            file = text_file(path, limits.MAX_LABEL_BYTES)
+            file = text_file(path, limits.MAX_LABEL_BYTES, lenient)
             rows = records(file.lines(), find_separator(file.lines()))
             return _from_records(list(rows), known_ids)
-        case "soft" if platform := list(_platform_lines(text_file(path, limits.MAX_LABEL_BYTES))):
+        case "soft" if platform := list(_platform_lines(path)):
             # A platform's table quotes nothing, and its descriptions hold stray quotes.
             cells = [Record(number, text.split("\t")) for number, text in platform if text]
             return _from_records(cells, (), ragged=True)
@@ -56,8 +60,8 @@ def read_sheet(path: Path, described: Iterable[Axis] = ()) -> Sheet:
             return _annotations_of(open_matrix(path, Request()))
 
 
-def _platform_lines(file: TextFile) -> Iterator[Line]:
-    lines = file.lines()
+def _platform_lines(path: Path) -> Iterator[Line]:
+    lines = text_file(path, limits.MAX_LABEL_BYTES, lenient=True).lines()
     for _, text in lines:
         if text.startswith((_PLATFORM_BEGIN, "!dataset_table_begin")):
             if text.startswith(_PLATFORM_BEGIN):

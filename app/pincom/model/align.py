@@ -5,12 +5,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
 
 from pincom.arrays import Bools, Floats, Ints
 from pincom.errors import InputError
+from pincom.model.spellings import Spelling, spellings, unambiguous
 from pincom.schemas.options import Collapse
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -23,6 +25,9 @@ _PUNCTUATION = re.compile(r"[\W_]")
 _REWRITTEN = re.compile(r"[\w. ]+")
 # A block is a source that a row may lack as a whole; a few absent features leave it whole.
 _WHOLE_BLOCK = 0.9
+_LETTER_CASE = "letter case (a sign of another species: `Cd3d` is mouse, `CD3D` human)"
+# A second genome that fits this well, against the best, leaves the choice open.
+_RIVAL_GENOME = 0.75
 
 
 def list_some(names: Iterable[object], most: int = 5) -> str:
@@ -88,7 +93,7 @@ class _Repair:
 
 _REPAIRS = (
     _Repair("an Ensembl version", _without_version),
-    _Repair("letter case (a sign of another species: `Cd3d` is mouse, `CD3D` human)", _folded),
+    _Repair(_LETTER_CASE, _folded),
     _Repair("Excel's turning gene names into dates", _as_excel_writes, _date_written),
     _Repair(
         "punctuation (R's make.names turns hyphens into dots)", _as_r_writes, _REWRITTEN.fullmatch
@@ -98,11 +103,15 @@ _REPAIRS = (
 
 @dataclass(frozen=True)
 class NameMatch:
-    """For each given name, the position of the wanted name that it stands for, or -1."""
+    """For each given name, the position of the wanted name that it stands for, or -1.
+
+    `genomes` are those that fit equally well, which leaves every name unmatched.
+    """
 
     places: list[int]
     repairs: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     ambiguous: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    genomes: tuple[str, ...] = ()
 
     @property
     def found(self) -> int:
@@ -119,11 +128,77 @@ class NameMatch:
 
 
 def match_names(given: Sequence[str], wanted: Sequence[str]) -> NameMatch:
-    """Match exactly first, then repair a name only where one wanted name is left that fits it.
+    """Match the names as they are written, or in the spelling of either list that fits best.
 
     >>> match_names(["2-Sep", "ALB", "HLA.A"], ["HLA-A", "SEPT2"]).places
     [1, -1, 0]
+    >>> match_names(["mm10___Alb", "GRCh38_ALB"], ["ALB"]).places
+    [-1, 0]
     """
+    written = _match_each(given, wanted)
+    if -1 not in written.places or written.found == len(wanted):
+        return written
+    tried = [(_fit(written), Spelling(given), Spelling(wanted), written)]
+    for ours, theirs in list(product(spellings(given), spellings(wanted)))[1:]:
+        if ours.cause and theirs.cause and (ours.alone or theirs.alone):
+            continue
+        names = unambiguous(theirs.names, wanted) if theirs.cause else wanted
+        match = _match_each(ours.names, names)
+        if match.found >= max(ours.least_share, theirs.least_share) * min(len(given), len(wanted)):
+            tried.append((_fit(match), ours, theirs, match))
+    fit, ours, theirs, best = max(tried, key=lambda one: one[0])
+    if best is written:
+        return written
+    close = [one for one in tried if one[0] > _RIVAL_GENOME * fit]
+    for genomes in ({one[1].genome for one in close}, {one[2].genome for one in close}):
+        if len(genomes - {""}) > 1:
+            return NameMatch([-1] * len(given), genomes=tuple(sorted(genomes - {""})))
+    pairs = [(name, wanted[at]) for name, at in zip(given, best.places, strict=True) if at >= 0]
+    respelled = {ours.cause or theirs.cause: [pair for pair in pairs if pair[0] != pair[1]]}
+    return replace(best, repairs=respelled | best.repairs)
+
+
+def _fit(match: NameMatch) -> float:
+    """Another species' genes match in another letter case, and must not tie with the model's."""
+    return match.found - min(len(match.repairs.get(_LETTER_CASE, ())), match.found) / 2
+
+
+def number_repeats(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
+    """Give repeated names the numbers by which `wanted` tells them apart, if it does.
+
+    scanpy calls the second X `X-1`, and R calls it `X.1`.
+
+    >>> number_repeats(["TBCE", "ALB", "TBCE"], ["TBCE", "TBCE.1"])
+    ['TBCE', 'ALB', 'TBCE.1']
+    """
+    if not repeated(given):
+        return given
+    absent = {_as_r_writes(name): name for name in set(wanted).difference(given)}
+    numbered = made_unique(given)
+    known = {
+        new: absent[key]
+        for old, new in zip(given, numbered, strict=True)
+        if new != old and (key := _as_r_writes(new)) in absent
+    }
+    return [known.get(name, name) for name in numbered] if known else given
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """With a number after each repeat of a name.
+
+    >>> made_unique(["X", "", "X", ""])
+    ['X', '', 'X-1', '']
+    """
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        unique.append(f"{name}-{seen[name]}" if name and seen[name] else name)
+        seen[name] += 1
+    return unique
+
+
+def _match_each(given: Sequence[str], wanted: Sequence[str]) -> NameMatch:
+    """Match exactly first, then repair a name only where one wanted name is left that fits it."""
     position = {name: place for place, name in enumerate(wanted) if name}
     match = NameMatch([position.get(name, -1) for name in given])
     for repair in _REPAIRS:
@@ -199,6 +274,12 @@ def align(
     match: NameMatch, names: Sequence[str], features: Sequence[str], collapse: Collapse | None
 ) -> Alignment:
     """The alignment that a match of `names` to `features` gives, unless it leaves a doubt."""
+    if match.genomes:
+        raise InputError(
+            f"The genes of the genomes {list_some(match.genomes)} fit equally well, and two "
+            "genomes are never mixed. Keep the genes of one.",
+            "ambiguous_feature",
+        )
     for name, (cause, fits) in match.ambiguous.items():
         raise InputError(
             f"The feature {list_some([name])} fits several of the model's, {list_some(fits)}, "
@@ -207,12 +288,12 @@ def align(
         )
     twice = repeated([features[place] for place in match.places if place >= 0])
     if twice and collapse is None:
-        spellings = {
+        forms = {
             n
             for n, at in zip(names, match.places, strict=True)
             if at >= 0 and features[at] == twice[0]
         }
-        written = f" (written {list_some(sorted(spellings))})" if spellings != {twice[0]} else ""
+        written = f" (written {list_some(sorted(forms))})" if forms != {twice[0]} else ""
         raise duplicate_features(twice, written)
     return replace(Alignment.of(match.places, len(features), collapse), notes=tuple(match.notes()))
 

@@ -1,10 +1,12 @@
 import datetime
 import gzip
+import json
 import shutil
 import sys
 
 import anndata
 import h5py
+import hdf5plugin
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ from pincom.datasets.inspection import inspect_files
 from pincom.errors import UnavailableError
 from pincom.schemas.options import LabelOptions
 from tests.datasets.inputs import contents, labelled, read, refused, write
+from tests.harness.processes import PINCOM, output_of
 
 COUNTS = np.array([[0, 3, 1], [2, 0, 0], [5, 1, 0], [0, 0, 4]], dtype=np.float32)
 
@@ -343,3 +346,91 @@ def test_annotating_again_replaces_the_results_and_nothing_else(tmp_path, layout
     pd.testing.assert_frame_equal(after.obs.iloc[:, :3], before.obs.iloc[:, 1:])
     assert list(after.uns) == ["note_colors"]
     assert read(copy)[0].layers == ("X", "a/b" if layout else "a")
+
+
+def test_a_hidden_worksheet_is_read_only_by_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book") as book:
+        hidden, shown = book.add_worksheet("Old"), book.add_worksheet("New")
+        for sheet, names in ((hidden, "ABC"), (shown, "Z")):
+            sheet.write_row(0, 0, ["id", *names])
+            sheet.write_row(1, 0, ["s1", *range(len(names))])
+        shown.activate()
+        hidden.hide()
+    assert read(path)[1].columns.ids == ["Z"]
+    assert read(path, sheet="Old")[1].columns.ids == ["A", "B", "C"]
+
+
+FRAME = pd.DataFrame({"sample": ["a", "b", "c"], "donor": ["p", "p", "q"], "G": [0.5, 1.5, 2.5]})
+
+
+@pytest.mark.parametrize("held", [2**24, 0])
+@pytest.mark.parametrize(
+    ("frame", "ids"),
+    [
+        (FRAME[["G"]], ["0", "1", "2"]),
+        (FRAME[["G"]].set_axis(pd.RangeIndex(100, 106, 2)), ["100", "102", "104"]),
+        (FRAME, ["a", "b", "c"]),
+        (FRAME.set_axis([7, 2, 40]), ["a", "b", "c"]),
+        (FRAME.set_index(["donor", "sample"]), ["a", "b", "c"]),
+        (FRAME.assign(sample=[1, 2, 1]).set_index(["donor", "sample"]), ["p_1", "p_2", "q_1"]),
+    ],
+)
+def test_parquet_keeps_the_ids_that_pandas_shows(tmp_path, monkeypatch, frame, ids, held):
+    monkeypatch.setattr(parquet, "_HELD_VALUES", held)
+    frame.to_parquet(path := tmp_path / "frame")
+    matrix = read(path)[1]
+    assert contents(matrix) == (ids, ["G"], [[0.5], [1.5], [2.5]])
+    assert frame.size == 3 or matrix.rows.annotations["donor"] == ["p", "p", "q"]
+
+
+def test_a_parquet_sheet_keeps_a_named_range_as_its_ids(tmp_path):
+    sheet = pd.DataFrame({"label": ["x", "y"]}, pd.RangeIndex(11, 13, name="sample"))
+    sheet.to_parquet(path := tmp_path / "sheet")
+    assert labelled(tmp_path, "id,G\n12,1\n11,2\n", path).labels == ["y", "x"]
+
+
+def test_an_h5ad_compressed_with_zstd_opens_in_a_fresh_process(tmp_path):
+    data, path = anndata.AnnData(np.tile(COUNTS, (50, 1))), tmp_path / "cells.h5ad"
+    data.write_h5ad(path, compression=hdf5plugin.FILTERS["zstd"])
+    found = json.loads(output_of(*PINCOM, "inspect", path, "--json"))
+    assert (found["rows"], found["maximum"]) == (200, 5)
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_raw_of_a_converted_seurat_object_has_its_gene_names(tmp_path, old):
+    data = anndata.AnnData(COUNTS, var=pd.DataFrame(index=["A", "B", "C"]))
+    data.raw = data
+    data.write_h5ad(path := tmp_path / "seurat.h5ad")
+    with h5py.File(path, "r+") as file:
+        del file["raw/var"]
+        file["raw/var/_index"] = np.array(["A", "B", "C"], dtype=h5py.string_dtype())
+        if old:
+            file.attrs.clear()
+    assert contents(read(path, layer="raw")[1])[1:] == (["A", "B", "C"], COUNTS.tolist())
+    calls = pd.DataFrame({"id": list("0123"), "accepted": True})
+    copy_with_columns(path, tmp_path / "copy.h5ad", calls, None)
+    assert read(tmp_path / "copy.h5ad", layer="raw")[1].columns.ids == ["A", "B", "C"]
+
+
+def test_an_h5_with_every_element_that_cell_ranger_documents_is_read(tmp_path):
+    values = sparse.csc_matrix(COUNTS.astype(np.int32))
+    features = {
+        "_all_tag_keys": ["genome", "read", "pattern", "sequence"],
+        "id": ["E1", "E2", "E3", "CD3_TotalB"],
+        "name": ["A", "B", "C", "CD3"],
+        "feature_type": ["Gene Expression"] * 3 + ["Antibody Capture"],
+        "genome": ["GRCh38"] * 3 + [""],
+        **{tag: ["", "", "", "R2"] for tag in ("read", "pattern", "sequence")},
+    }
+    with h5py.File(path := tmp_path / "filtered_feature_bc_matrix.h5", "w") as file:
+        file.attrs.update({"filetype": "matrix", "version": 2})
+        for name in ("data", "indices", "indptr", "shape"):
+            stored = np.array(getattr(values, name), np.uint64 if name == "shape" else np.uint32)
+            file.create_dataset(f"matrix/{name}", data=stored, compression="gzip")
+        file["matrix/barcodes"] = np.array(["a-1", "b-1", "c-1"], dtype="S18")
+        file["matrix/features/target_sets/panel"] = [0, 2]
+        for name, cells in features.items():
+            file[f"matrix/features/{name}"] = np.array(cells, dtype="S")
+    matrix = read(path)[1]
+    assert contents(matrix) == (["E1", "E2", "E3"], ["a-1", "b-1", "c-1"], COUNTS[:3].tolist())
+    assert matrix.rows.annotations == {"symbol": ["A", "B", "C"]}

@@ -11,14 +11,16 @@ from itertools import dropwhile, islice, takewhile
 import numpy as np
 
 from pincom.datasets import limits
+from pincom.datasets.by_products import COUNTER
 from pincom.datasets.cells import MISSING_WORDS, is_number
 from pincom.datasets.grid import Grid
 from pincom.datasets.header import Header, check_width, find_header, find_separator, sample_records
 from pincom.datasets.matrix import Axis, Matrix, Source
-from pincom.datasets.roles import Request
+from pincom.datasets.roles import Request, names_ids
 from pincom.datasets.text.lines import Line, Record, TextFile, records
 from pincom.datasets.text.table import TextTable
 from pincom.errors import InputError
+from pincom.model.spellings import ACCESSION
 
 _FORMAT_NAMES = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons"}
 _FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
@@ -26,6 +28,7 @@ _ALIGNMENT_FILE = re.compile(r"(.*[/\\])?(.*?)[._]?(Aligned\..*|sorted\.[bs]am|\
 _ORANGE_NUMBERS = {"c", "continuous"}
 _ORANGE_TYPES = _ORANGE_NUMBERS | {"d", "discrete", "s", "string", "text", "t", "time"}
 _ORANGE_FLAGS = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+_STAR_COLUMNS = ["unstranded", "stranded_first", "stranded_second"]
 _GCT_ID_NAMES = ("name", "id")
 _GCT_MISSING = -666
 _GEO_SAMPLE_FIELDS = {
@@ -48,6 +51,8 @@ def read_delimited(file: TextFile, request: Request) -> Source:
 
 def recognise_dialect(header: Header, separator: str, request: Request) -> tuple[str, Header, Grid]:
     """The dialect's name, the header with any further header rows passed, and the grid."""
+    if _starts_with_data(header, request):
+        header = _numbered_header(header)
     folded = [name.casefold() for name in header.names]
     if folded[:6] == _FEATURE_COUNTS:
         grid = Grid.of(header, request, separator, id_at=0, text_at=range(1, 6))
@@ -64,6 +69,40 @@ def recognise_dialect(header: Header, separator: str, request: Request) -> tuple
         grid = Grid.of(header, request, separator, id_at, text_at)
         return "CDT" if id_at else "PCL", header, grid
     return _FORMAT_NAMES.get(separator, "text table"), header, Grid.of(header, request, separator)
+
+
+def _starts_with_data(header: Header, request: Request) -> bool:
+    """Whether the first line is a gene and its counts, as htseq-count and STAR write it."""
+    first, *rest = header.names
+    values = list(dropwhile(lambda cell: not is_number(cell), rest))
+    if request.options.id_column or not values or not all(map(is_number, values)):
+        return False
+    if is_number(first):  # an Entrez id, if the lines below start with others
+        known = request.features.intersection(row.cells[0] for row in header.sample)
+        return len(rest) == 1 and len(known) > 1
+    if COUNTER.fullmatch(first) or re.fullmatch(ACCESSION, first):
+        return True
+    named = any(names_ids(name) or name.casefold() in request.text_names for name in header.names)
+    below = [row.cells[0] for row in header.sample[:1]]
+    return (
+        not named
+        and not any(map(is_number, below))
+        and (len(values) == 1 or first.casefold() in request.features)
+    )
+
+
+def _numbered_header(header: Header) -> Header:
+    """With the first line as data, under names for its id, its symbol and its samples."""
+    cells = header.names
+    texts = 1 + sum(not is_number(cell) for cell in cells[1:])
+    samples = [f"sample {at + 1}" for at in range(len(cells) - texts)]
+    note = f"There is no header, so the first line is data, of {len(samples):,} sample(s)."
+    # STAR counts one sample in three ways, and its unmapped reads are the same in each.
+    if cells[0] == "N_unmapped" and len(cells) == 4 and len(set(cells[1:])) == 1:
+        samples, note = _STAR_COLUMNS, "This is STAR's table of one sample, which has no header."
+    names = ["id", "symbol", *(f"column {at + 1}" for at in range(2, texts))][:texts] + samples
+    line = header.first_line - 1
+    return Header(names, [Record(line, cells), *header.sample], line, [*header.notes, note])
 
 
 def _sample_of_file(path: str) -> str:

@@ -55,7 +55,7 @@ def _read_in_memory(data: Any, request: Request) -> Source:
     """Open the AnnData object of a file too old to be read in parts."""
     layers = {name: (values, data.var) for name, values in {"X": data.X, **data.layers}.items()}
     if data.raw is not None:
-        layers["raw"] = (data.raw.X, data.raw.var)
+        layers["raw"] = (data.raw.X, _indexed(data.raw.var))
     return _source(
         data.obs, {n: one for n, one in layers.items() if n and one[0] is not None}, request
     )
@@ -92,6 +92,8 @@ def copy_with_columns(
     if data is None:
         shutil.copyfile(path, destination)
     else:
+        if data.raw is not None and "_index" in data.raw.var:  # anndata refuses to write that
+            data.raw = anndata.AnnData(data.raw.X, var=_indexed(data.raw.var))
         plain = {"allow_write_nullable_strings": False, "disallow_forward_slash_in_h5ad": False}
         with (
             warnings.catch_warnings(action="ignore"),
@@ -159,7 +161,13 @@ def _reading() -> Iterator[None]:
 
 
 def _table(group: Any) -> pd.DataFrame:
-    return cast(pd.DataFrame, anndata.io.read_elem(group))
+    # Seurat's converter does not mark raw's `var` as a table, so it is read as a dict.
+    return _indexed(pd.DataFrame(anndata.io.read_elem(group)))
+
+
+def _indexed(table: pd.DataFrame) -> pd.DataFrame:
+    """Seurat's converter leaves the names in a column `_index`."""
+    return table.set_index("_index").rename_axis(None) if "_index" in table else table
 
 
 def _is_old(file: Any) -> bool:

@@ -16,6 +16,7 @@ from pincom.model.align import list_some
 
 try:
     import h5py
+    import hdf5plugin  # noqa: F401  (it registers zstd and Blosc with HDF5)
 except ImportError as error:
     raise missing_h5_package() from error
 
@@ -71,7 +72,7 @@ def _read_run(file: Any) -> Source:
     run = file[runs[0]]
     names = _FEATURE_FIELDS["features" not in run]
     for name in names:
-        limits.check_shape(len(run[name]), len(run["barcodes"]))
+        limits.check_shape(len(run["barcodes"]), len(run[name]))
     limits.check_held(max(run["data"].size, run["indices"].size))
     features = list(zip(*(_texts(run[name]) for name in names), strict=True))
     barcodes = _texts(run["barcodes"])

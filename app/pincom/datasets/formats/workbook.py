@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from pincom.arrays import LARGEST_VALUE, Floats
 from pincom.datasets import limits
@@ -59,7 +59,7 @@ def read_workbook(path: Path, request: Request) -> Source:
 
 
 def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
-    """The worksheet of that name, or else the one with the most cells, and a note of the choice."""
+    """The worksheet of that name, or else the largest visible one, and a note of the choice."""
     formulas = _check_size(path)
     with library_reading("an Excel workbook"), path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
@@ -72,6 +72,9 @@ def open_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str]
                     "no_such_sheet",
                 )
             names = [name]
+        else:
+            shown = (one for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible)
+            names = [one.name for one in shown] or names
         sheet = max(map(load, names), key=lambda one: one.height * one.width)
         if formulas:
             _check_calculated(path, sheet)

@@ -49,17 +49,21 @@ class TextFile:
     """UTF-8 text in a file or in a member of a zip, which can be read again and again.
 
     `limit` is in bytes. It and `most_lines` replace the limits of a table where they are given.
+    If `lenient`, a byte that is not UTF-8 is replaced: GEO serves what its submitters typed.
     """
 
     path: Path
     member: str | None = None
     limit: int = 0
     most_lines: int = 0
+    lenient: bool = False
 
     def chunks(self, first_line: int = 1) -> Iterator[Chunk]:
         """The file from one line on, with every kind of line end made a line feed."""
         line = 1
         for data, share_read in self._whole_lines():
+            if self.lenient:
+                data = data.decode(errors="replace").encode()
             count = count_lines(data)
             limits.check_limit(line + count - 1, self.most_lines or limits.MAX_ROWS, "rows")
             if line + count > first_line and not data.isspace():
