@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pincom.errors import InputError, UnavailableError
+from pincom.platforms import copy_owner, locked
 
 STANDARD_OUTPUT = Path("-")
 
@@ -208,7 +209,7 @@ def temporary_folder(beside: Path | None = None) -> Iterator[Path]:
     prefix = f".{like.name[:50]}."
     folder = like.with_name(f"{prefix}{secrets.token_hex(8)}.partial")
     for left in like.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 16}.partial"):
-        with suppress(OSError), _locked(left):
+        with suppress(OSError), locked(left):
             # An empty one may be too new to be locked.
             if any(left.iterdir()):
                 shutil.rmtree(left)
@@ -219,7 +220,7 @@ def temporary_folder(beside: Path | None = None) -> Iterator[Path]:
         folder.mkdir(0o700)
         # Where nothing can be locked, the loop above removes nothing either.
         with suppress(OSError):
-            stack.enter_context(_locked(folder, wait=True))
+            stack.enter_context(locked(folder, wait=True))
         yield folder
 
 
@@ -227,21 +228,6 @@ def remove_temporary_folders() -> None:
     """For a process that is about to end without leaving its `with` blocks."""
     for folder in list(_temporary_folders):
         shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _locked(folder: Path, wait: bool = False) -> Iterator[None]:
-    """The system drops this lock however its holder ends."""
-    if sys.platform == "win32":
-        raise OSError("Windows locks no folders")
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _compressed(file: Path) -> Path:
@@ -271,10 +257,7 @@ def _open_stream(path: Path) -> Iterator[BinaryIO]:
 
 def _copy_permissions(old: Path, new: Path) -> None:
     before = old.stat()
-    if sys.platform != "win32":
-        for owner in ((-1, before.st_gid), (before.st_uid, -1)):
-            with suppress(OSError):
-                os.chown(new, *owner)
+    copy_owner(before, new)
     # Some network and FAT disks have no modes to set.
     with suppress(PermissionError):
         shutil.copystat(old, new)  # with access control lists

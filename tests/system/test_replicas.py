@@ -1,5 +1,6 @@
 """Several server processes, and several machines' worth of them, acting as one service."""
 
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.harness import tables
 from tests.harness.deployment import Api, Deployment, corrupt
-from tests.harness.processes import Program, clean_environment, free_port, wait_for
+from tests.harness.processes import PINCOM, Program, clean_environment, free_port, wait_for
 
 NEW_CONNECTION = {"Connection": "close"}
 
@@ -127,6 +128,10 @@ def test_machines_that_share_only_postgresql_and_s3_work_as_one(tmp_path, postgr
 
     with Deployment(tmp_path, database_url=postgres.new_database()) as deployment:
         deployment.variables |= s3.variables
+        mistyped = deployment.environment(store_url="s3://pincon/lab")
+        refusal = subprocess.run([*PINCOM, "models", "list"], env=mistyped, capture_output=True)
+        assert (refusal.returncode, b"no bucket 'pincon'" in refusal.stderr) == (1, True)
+
         deployment.work(**machine("worker"))
         first, second = (deployment.serve("--no-jobs", **machine(name)).api for name in "ab")
         first.done(first.train("cells"))

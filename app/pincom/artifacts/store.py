@@ -1,7 +1,6 @@
 """Folders of files under keys that pincom makes up, on a disk or behind fsspec."""
 
 import copy
-import os
 import secrets
 import shutil
 import time
@@ -10,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self, cast
 
-from pincom.errors import UnavailableError
+from pincom.errors import InputError, UnavailableError
+from pincom.platforms import flush_to_disk
 from pincom.settings import Settings
 
 
@@ -110,10 +110,10 @@ class Store:
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
         for path in (*folder.iterdir(), folder):
-            _flush_to_disk(path)
+            flush_to_disk(path)
         folder.rename(target)
         for parent in Path(key).parents:
-            _flush_to_disk(self._root / parent)
+            flush_to_disk(self._root / parent)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -138,10 +138,24 @@ class RemoteStore(Store):
                 "`s3` extra.",
                 "missing_extra",
             ) from error
-        if url.startswith("s3"):
+        self._is_s3 = url.startswith("s3")
+        if self._is_s3:
             from botocore.exceptions import BotoCoreError
 
             self._failures = (OSError, BotoCoreError)
+            self._check_bucket()
+
+    def _check_bucket(self) -> None:
+        """Only a plain "no such bucket" counts: an outage, or narrow rights, show when used."""
+        bucket = self._prefix.partition("/")[0]
+        with suppress(*self._failures):
+            try:
+                self._files.call_s3("head_bucket", Bucket=bucket)
+            except FileNotFoundError:
+                raise InputError(
+                    f"There is no bucket {bucket!r}. Correct PINCOM_STORE_URL, or create it.",
+                    "bad_setting",
+                ) from None
 
     def fetch(self, key: str) -> Path:
         local = self._root / key
@@ -149,7 +163,7 @@ class RemoteStore(Store):
             with self.scratch() as folder, suppress(FileNotFoundError):
                 self._files.get_file(f"{self._prefix}/{key}", str(folder / local.name))
                 local.parent.mkdir(parents=True, exist_ok=True)
-                (folder / local.name).rename(local)
+                (folder / local.name).replace(local)
         return local
 
     def forget(self, key: str) -> None:
@@ -174,7 +188,9 @@ class RemoteStore(Store):
             self._files.rm(f"{self._prefix}/{key}", recursive=True)
 
     def _put(self, folder: Path, key: str) -> None:
-        self._files.makedirs(f"{self._prefix}/{key}", exist_ok=True)
+        # S3 has no folders, and s3fs would make the bucket instead.
+        if not self._is_s3:
+            self._files.makedirs(f"{self._prefix}/{key}", exist_ok=True)
         for file in folder.iterdir():
             self._files.put_file(str(file), f"{self._prefix}/{key}/{file.name}")
 
@@ -186,11 +202,3 @@ def open_store(settings: Settings) -> Store:
     if "://" in url and not url.startswith("file://"):
         return RemoteStore(url, settings.home / "copies")
     return Store(Path(url.removeprefix("file://")).absolute())
-
-
-def _flush_to_disk(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -22,6 +22,7 @@ from pincom import outputs
 from pincom.cli.output_checks import tidy_when_stopped
 from pincom.cli.results import open_registry, train_and_describe
 from pincom.errors import UnavailableError
+from pincom.platforms import claim_address
 from pincom.schemas.options import TrainOptions
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def run_server(
 def _bind(host: str, port: int) -> socket.socket:
     """Take the address now, to fail early; uvicorn listens on it once the models are loaded."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    claim_address(listener)
     try:
         listener.bind((host, port))
     except OSError as error:

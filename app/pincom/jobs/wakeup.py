@@ -13,7 +13,9 @@ class Wakeup:
 
     def send(self) -> None:
         with suppress(OSError):
-            self._sender.send(b"!", socket.MSG_DONTWAIT)
+            # Set at each use, as a socket that is handed to another process forgets it.
+            self._sender.setblocking(False)
+            self._sender.send(b"!")
 
     def wait(self, seconds: float) -> None:
         """Return at a wakeup, or after `seconds`."""
@@ -22,7 +24,8 @@ class Wakeup:
             # Another slot may have answered the same wakeup.
             with suppress(BlockingIOError):
                 if selector.select(seconds):
-                    self._receiver.recv(1, socket.MSG_DONTWAIT)
+                    self._receiver.setblocking(False)
+                    self._receiver.recv(1)
 
     def close(self) -> None:
         self._sender.close()
