@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -68,3 +70,42 @@ def test_an_unreachable_server_gets_a_message_without_the_password(tmp_path):
 def test_another_kind_of_url_is_refused(tmp_path, url):
     with pytest.raises(InputError, match="PINCOM_DATABASE_URL"):
         Database.open(Settings(home=tmp_path, database_url=url))
+
+
+def opened(url):
+    return closing(Database.open(Settings(database_url=url)))
+
+
+@pytest.mark.parametrize("revoked", ["CREATE", "ALL"])
+def test_a_role_without_rights_on_the_schema_is_told_what_to_grant(postgres, revoked):
+    url, role = postgres.new_database(), f"without_{revoked.lower()}"
+    with psycopg.connect(url, autocommit=True) as owner:
+        owner.execute(f"CREATE ROLE {role} LOGIN; REVOKE {revoked} ON SCHEMA public FROM PUBLIC")
+        with pytest.raises(UnavailableError, match="GRANT USAGE, CREATE ON SCHEMA public"):
+            opened(url.replace("pincom@", f"{role}@"))
+        owner.execute(f"GRANT USAGE, CREATE ON SCHEMA public TO {role}")
+    with opened(url.replace("pincom@", f"{role}@")) as database, database.reading() as connection:
+        assert connection.execute(models.select()).all() == []
+
+
+def test_a_sql_ascii_database_keeps_any_text(postgres):
+    url = postgres.new_database("--encoding=SQL_ASCII", "--template=template0")
+    with opened(url) as database, database.writing() as connection:
+        connection.execute(models.insert().values(name="Müller細胞", last_number=1))
+        assert connection.execute(models.select()).one().name == "Müller細胞"
+
+
+def test_writers_see_each_other_whatever_the_servers_default_isolation(postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as owner:
+        setting = "default_transaction_isolation = 'repeatable read'"
+        owner.execute(f"ALTER DATABASE {owner.info.dbname} SET {setting}")
+
+    def add_next(_):
+        with database.writing() as connection:
+            count = len(connection.execute(models.select()).all())
+            connection.execute(models.insert().values(name=f"m{count}", last_number=count))
+        return count
+
+    with opened(url) as database, ThreadPoolExecutor(4) as threads:
+        assert sorted(threads.map(add_next, range(40))) == list(range(40))

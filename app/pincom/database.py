@@ -17,6 +17,17 @@ if TYPE_CHECKING:
 # The newest migration. Naming it here saves importing Alembic at every start.
 SCHEMA_REVISION = "0003"
 _WRITERS_LOCK = int.from_bytes(b"pincom")
+_USUAL_REMEDY = "Check that it is running and has free disk space, then try again."
+_NEEDS_RIGHTS = (
+    "Make the role in PINCOM_DATABASE_URL the owner of the database and of pincom's tables, or "
+    "have the owner run: GRANT USAGE, CREATE ON SCHEMA public TO that role."
+)
+# By PostgreSQL's error code: insufficient privilege, no usable schema, untranslatable character.
+_REMEDIES = {
+    "42501": _NEEDS_RIGHTS,
+    "3F000": _NEEDS_RIGHTS,
+    "22P05": "Use a database whose encoding is UTF8.",
+}
 
 metadata = sa.MetaData()
 
@@ -115,13 +126,15 @@ def _revision(connection: Connection) -> str | None:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except exc.IntegrityError, exc.ProgrammingError, exc.DataError:
-        raise
     except (exc.DBAPIError, exc.TimeoutError) as error:
-        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        original = getattr(error, "orig", error)
+        remedy = _REMEDIES.get(getattr(original, "sqlstate", ""))
+        ours = isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError)
+        if ours and remedy is None:
+            raise
+        cause = str(original).strip().partition("\n")[0]
         raise UnavailableError(
-            f"The database cannot be used ({cause}). Check that it is running and has free disk "
-            "space, then try again.",
+            f"The database cannot be used ({cause}). {remedy or _USUAL_REMEDY}",
             "database_unavailable",
         ) from error
 
@@ -171,7 +184,14 @@ def _postgres_engine(url: sa.URL) -> Engine:
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},
+            # A SQL_ASCII database would otherwise give bytes for text.
+            connect_args={
+                "connect_timeout": 5,
+                "tcp_user_timeout": 15_000,
+                "client_encoding": "utf8",
+            },
+            # Under a stricter default, a writer would see the tables as before it had the lock.
+            isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             hide_parameters=True,
         )

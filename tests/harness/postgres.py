@@ -39,9 +39,9 @@ class Postgres:
         if (self.folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, *options):
         name = f"test_{uuid.uuid4().hex}"
-        self._run("createdb", f"--host={self.folder}", "--username=pincom", name)
+        self._run("createdb", f"--host={self.folder}", "--username=pincom", *options, name)
         return f"postgresql://pincom@/{name}?host={self.folder}"
 
     def _run(self, program, *arguments):
