@@ -24,7 +24,7 @@ USER pincom
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
-# The first start compiles the kernels before it listens.
+# The first start compiles the kernels before it listens. The check must pass by any http_proxy.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=180s \
-    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
+    CMD ["python", "-c", "import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8000/healthz')"]
 CMD ["pincom", "serve", "--host", "0.0.0.0"]

@@ -1,6 +1,7 @@
 """The environment as one typed object, built at the entry point and passed down."""
 
 import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from pincom.errors import InputError
 
 MIB = 2**20
+
+_OWN_PATH = re.compile(r"/(v1|v2|docs|static|metrics|healthz|readyz)(/|$)")
 
 
 class Settings(BaseSettings):
@@ -33,6 +36,7 @@ class Settings(BaseSettings):
     max_kept_uploads: int = Field(500, ge=1)
     idle_seconds: int = Field(75, ge=1)
 
+    path_prefix: str = ""
     max_loaded_models: int = Field(16, ge=1)
     refresh_seconds: float = Field(0.5, gt=0)
 
@@ -53,6 +57,17 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _plain_path(cls, prefix: str) -> str:
+        prefix = f"/{prefix.strip('/')}".rstrip("/")
+        if not re.fullmatch(r"(/\w[\w.~-]*)*", prefix, re.ASCII):
+            raise ValueError("give a path such as /pincom")
+        # With or without the prefix, a request must mean one route.
+        if _OWN_PATH.match(prefix):
+            raise ValueError("it starts like a route of pincom's own")
+        return prefix
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -100,7 +100,8 @@ def test_the_dockerfiles_commands_install_and_serve_from_a_read_only_folder(tmp_
     with Server(command, clean_environment(**variables), tmp_path / "api.log", port) as server:
         server.wait_for_port(port)
         check = instructions("HEALTHCHECK")[0].partition("CMD")[2].replace("8000", str(port))
-        output_of(*json.loads(check), folder=tmp_path, **variables)
+        unreachable = f"http://127.0.0.1:{free_port()}"
+        output_of(*json.loads(check), folder=tmp_path, http_proxy=unreachable, **variables)
         assert server.api.get("/v1/models").status_code == 401
         key = output_of(
             "pincom", "keys", "create", "me", "--scope", "admin", folder="/", **variables

@@ -40,6 +40,7 @@ def create_app(settings: Settings, wakeup: Wakeup | None = None) -> Gateway:
         version=server.VERSION,
         description=_DESCRIPTION,
         redoc_url=None,
+        servers=[{"url": settings.path_prefix}] if settings.path_prefix else None,
         dependencies=[Depends(refuse_ignored_input)],
         lifespan=lambda _: _lifespan(service),
         exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),

@@ -4,8 +4,11 @@ import logging
 import random
 import re
 import time
+from urllib.parse import urlsplit
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pincom.api.access import is_public
@@ -28,6 +31,7 @@ class Gateway:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self.app = app
         self.service = service
+        self._prefix = service.settings.path_prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,6 +50,8 @@ class Gateway:
                 status = message["status"]
                 own = (b"x-request-id", request_id)
                 message["headers"] = [*message["headers"], own, *_SAFETY_HEADERS]
+                if status == 307:
+                    self._redirect_by_path(message)
             await send(message)
 
         try:
@@ -60,6 +66,14 @@ class Gateway:
     async def _admit_and_route(self, scope: Scope, receive: Receive, send: Send) -> None:
         service, headers, path = self.service, scope["header_map"], scope["path"]
         service.access.check_site(headers)
+        if prefix := self._prefix:
+            if path == prefix:  # the page's links are relative, and need the last slash
+                await RedirectResponse("/")(scope, receive, send)
+                return
+            # Some proxies strip the prefix, and others pass it on.
+            path = scope["path"] = path[len(prefix) :] if path.startswith(f"{prefix}/") else path
+            if path == "/docs":  # the one page whose links start at the root
+                scope.update(root_path=prefix, path=prefix + path)
         if not is_public(path):
             scope["caller"] = await service.access.identify(headers)
         if len(headers) < len(scope["headers"]):
@@ -74,6 +88,12 @@ class Gateway:
             return
         limit = service.settings.max_upload_bytes
         await self.app(scope, checked_upload(scope, receive, limit), send)
+
+    def _redirect_by_path(self, message: Message) -> None:
+        """Only the client knows the scheme and the host by which it reached a proxy."""
+        headers = MutableHeaders(scope=message)
+        target = urlsplit(headers["location"])
+        headers["location"] = self._prefix + target._replace(scheme="", netloc="").geturl()
 
     def _account(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern stands for the path, which holds whatever the caller typed.
