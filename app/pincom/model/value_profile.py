@@ -17,6 +17,10 @@ _MAGNITUDE_MARGIN = 2.5
 _ENOUGH_VALUES = 10
 # The share of negative values that marks centred data.
 _CENTRED = 0.25
+# No logarithm of a measurement reaches this.
+LARGEST_LOGARITHM = 40
+# Counts keep their peak, relative to their other values, at any depth. Logarithms flatten it.
+_FLATTENED = 0.85
 
 
 @dataclass(frozen=True)
@@ -89,21 +93,30 @@ class ValueProfile:
         With `any_depth`, counts may be of any size, as they may where the model divides them by
         their sum. Constant and empty rows say nothing about scale and are left out.
         """
-        facts = _facts(judged_rows(values), self.mean_squares, self.negative_shares)
-        return [self._is_other(_RowFacts(*row), any_depth) for row in facts.tolist()]
+        return [self.is_other(row, any_depth) for row in self.row_facts(judged_rows(values))]
 
-    def _is_other(self, row: _RowFacts, any_depth: bool) -> bool:
+    def row_facts(self, rows: Floats) -> list[RowFacts]:
+        """Of those dense rows that vary."""
+        facts = _facts(rows, self.mean_squares, self.negative_shares)
+        return [RowFacts(*row) for row in facts.tolist()]
+
+    def is_other(self, row: RowFacts, any_depth: bool) -> bool:
+        # A quantifier's counts have fractions, in training too.
+        unlogged = self.lowest >= 0 and self.typical_peak >= LARGEST_LOGARITHM
+        counts = self.counts or (any_depth and unlogged)
         centred = row.usual_negative_share > _CENTRED
         # Centred data holds flat rows as a matter of course, so small values prove less there.
         floor = self.least_magnitude / (10 if centred else _MAGNITUDE_MARGIN)
         usual_size = floor <= row.magnitude <= self.most_magnitude * _MAGNITUDE_MARGIN
-        if not (usual_size or (self.counts and any_depth)):
+        if not (usual_size or (counts and any_depth)):
             return True
         if row.size < _ENOUGH_VALUES:
             return False
-        if self.counts and not row.counts and row.peak < self.typical_peak / 2:
+        low = row.peak < min(self.typical_peak / 2, LARGEST_LOGARITHM)
+        flat = row.peak < _FLATTENED * self.typical_peak * row.magnitude
+        if counts and not row.counts and low and (flat or row.negative_share):
             return True
-        if row.counts and not self.counts and row.peak > self.highest * 1.5:
+        if row.counts and not counts and row.peak > self.highest * 1.5:
             return True
         if centred:
             return self.always_signed and not row.negative_share
@@ -119,7 +132,7 @@ def judged_rows(values: Any) -> Floats:
     return dense(values[evenly(np.arange(rows), most)])
 
 
-class _RowFacts(NamedTuple):
+class RowFacts(NamedTuple):
     size: float
     magnitude: float
     negative_share: float
@@ -129,7 +142,7 @@ class _RowFacts(NamedTuple):
 
 
 def _facts(values: Floats, mean_squares: Floats, negative_shares: Floats) -> Floats:
-    """The fields of `_RowFacts` for each row that holds at least two different values."""
+    """The fields of `RowFacts` for each row that holds at least two different values."""
     return _row_facts(np.ascontiguousarray(values, np.float64), mean_squares, negative_shares)
 
 
