@@ -62,6 +62,9 @@ def test_when_the_active_version_turns_out_corrupt_the_old_one_answers(sqlite_de
     answer = api.predict().json()
     assert answer["version"] == 1
     assert "cells@2 is corrupt" in answer["warnings"][0]
+    ready = [api.get(f"/v2/models/cells{at}/ready") for at in ("", "/versions/2", "/versions/1")]
+    assert [one.status_code for one in ready] == [503, 503, 200]
+    assert "cells@2 is corrupt" in ready[0].json()["error"]
 
 
 def test_metrics_add_up_over_server_processes_and_workers(sqlite_deployment):

@@ -14,7 +14,7 @@ from pincom.api.service import Name, Service, ServiceDep
 from pincom.api.tensors import DATA_PATH, parse_inference, to_tensors
 from pincom.datasets.layout import CallTable
 from pincom.datasets.samples import Samples
-from pincom.errors import InputError
+from pincom.errors import InputError, UnavailableError
 from pincom.schemas.inference import (
     InferenceRequest,
     InferenceResponse,
@@ -61,7 +61,10 @@ async def server_state() -> ServerState:
 
 @router.get("/v2/models/{name}/ready")
 @router.get("/v2/models/{name}/versions/{version}/ready", openapi_extra=_VERSION_PARAMETER)
-async def model_state(model: Model) -> ModelState:
+async def model_state(request: Request, model: Model) -> ModelState:
+    """Clients go by the status alone, so a promoted version that cannot be loaded is a 503."""
+    if model.warnings and "version" not in request.path_params:
+        raise UnavailableError(" ".join(model.warnings), "unusable_artifact")
     return ModelState(name=model.version.name)
 
 
