@@ -1,5 +1,6 @@
 """The calls that differ between Windows and the other systems."""
 
+import getpass
 import os
 import socket
 import sys
@@ -51,3 +52,24 @@ def claim_address(listener: socket.socket) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
     else:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+
+
+def lower_priority(steps: int) -> None:
+    """By so many steps of `nice`. Windows has one class below the normal one that suits."""
+    if sys.platform == "win32":
+        import ctypes
+
+        this_process, below_normal = ctypes.c_void_p(-1), 0x4000
+        ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
+    else:
+        os.nice(steps)
+
+
+def user_name() -> str:
+    """A container may run under a number that has no name."""
+    try:
+        return getpass.getuser()
+    except KeyError, OSError:
+        if sys.platform == "win32":
+            return "unknown"
+        return str(os.getuid())
