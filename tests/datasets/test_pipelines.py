@@ -19,7 +19,17 @@ from pincom.datasets.query import file_query, open_query
 from pincom.datasets.text import lines
 from pincom.schemas.options import BatchOptions, TrainOptions
 from pincom.workflows.train import fit_files
-from tests.datasets.inputs import QUICK, contents, labelled, read, refused, write
+from tests.datasets.inputs import (
+    QUICK,
+    cells,
+    contents,
+    labelled,
+    predict_frame,
+    predictor,
+    read,
+    refused,
+    write,
+)
 
 SYMBOLS = ["CD99", "TBCE", "TBCE-1", "HLA-A", "ALB", "MYC", "TP53", "EGFR", "CD4", "CD8A"]
 ENSEMBL = [f"ENSG{at:011}" for at in range(1, 11)]
@@ -153,12 +163,20 @@ def test_a_first_line_of_a_gene_and_its_counts_is_data(tmp_path, top, line, samp
     assert aligned(write(tmp_path, table))[0] == VALUES[:samples].tolist()
 
 
-@pytest.mark.parametrize("copy", ["ENSG00000000001.15_PAR_Y", "ENSGR0000000001.15"])
+@pytest.mark.parametrize(
+    "copy", ["ENSG00000000001.15_PAR_Y", "ENSGR0000000001.15", "ENSG00000292348"]
+)
 def test_a_par_y_copy_is_left_out_only_if_it_is_empty(tmp_path, copy):
     table = QUERY.reset_index().set_axis(pd.Index(ENSEMBL, name="id")).to_csv()
     assert aligned(write(tmp_path, f"{table}{copy},CD99,0,0,0\n"))[0] == VALUES[:3].tolist()
     with refused("duplicate_features", "CD99"):
         aligned(write(tmp_path, f"{table}{copy},CD99,0,4,0\n"))
+
+
+def test_among_symbols_alone_only_a_pseudoautosomal_genes_empty_repeat_is_a_copy(tmp_path):
+    assert aligned(write(tmp_path, f"{QUERY.to_csv()}CD99,0,0,0\n"))[0] == VALUES[:3].tolist()
+    with refused("duplicate_features", "ALB"):
+        aligned(write(tmp_path, f"{QUERY.to_csv()}ALB,0,0,0\n"))
 
 
 def test_a_gcts_description_is_used_where_it_matches_better(tmp_path):
@@ -192,11 +210,11 @@ def test_aliquots_take_their_patients_label_unless_normal_and_are_grouped(tmp_pa
 
 
 def matrix_market(folder, names, turned=False, header="", values=VALUES[:3]):
-    matrix, genes, cells = (folder / name for name in names)
+    matrix, genes, barcodes = (folder / name for name in names)
     mmwrite(folder / "plain.mtx", sparse.coo_matrix(values if turned else values.T))
     (folder / "plain.mtx").rename(matrix)
     genes.write_text(header + "".join(f"{name}\n" for name in SYMBOLS))
-    cells.write_text(header + "".join(f"c{at}\n" for at in range(len(values))))
+    barcodes.write_text(header + "".join(f"c{at}\n" for at in range(len(values))))
     return folder
 
 
@@ -274,3 +292,33 @@ def test_a_row_of_units_is_skipped_and_n_a_is_missing(tmp_path, units):
 def test_an_id_map_is_read_as_people_save_it(tmp_path, id_map):
     table = "id,label,p1,p2,p3\na,x,1,2,3\nb,y,4,5,6\n"
     assert labelled(tmp_path, table, None, id_map).features == ["ALB", "MYC"]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_refusal_for_no_overlap_shows_the_genes_on_whichever_side_they_are(turned):
+    query = cells(3)[0].set_axis([f"probe{at}" for at in range(16)], axis=1)
+    side = "rows" if turned else "columns"
+    with refused("unknown_features", f"'probe4' and 11 more in its {side}"):
+        predict_frame(predictor(), query.T if turned else query, BatchOptions())
+
+
+def test_two_genomes_that_fit_alike_are_named_when_the_genes_are_rows(tmp_path):
+    both = pd.concat([QUERY.add_prefix(genome, axis=0) for genome in ("GRCh38_", "hg19___")])
+    with refused("ambiguous_feature", "GRCh38", "hg19"):
+        aligned(saved(tmp_path, both, "csv"))
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("empty", [1, 3])
+def test_a_row_without_values_is_blamed_and_the_features_are_not(empty, stored):
+    values = cells(3)[0].to_numpy(copy=True)
+    values[:empty] = np.nan
+    prediction = predictor().of_array(stored(values), BatchOptions())
+    list(prediction.tables())
+    [warning] = prediction.input_warnings()
+    assert warning.startswith(f"{empty} row(s) get no call, as all their values")
+
+
+def test_a_training_table_without_values_is_not_blamed_on_its_labels(tmp_path):
+    with refused("empty_table", "values of the labelled rows are missing"):
+        labelled(tmp_path, "id,label,A,B\na,x,,NA\nb,y,,\nc,,1,2\n")

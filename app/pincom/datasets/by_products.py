@@ -24,6 +24,14 @@ COUNTER = re.compile(
 _DETECTION = re.compile(r".*detection[\W_]?p[\W_]?val.*", re.IGNORECASE)
 # GENCODE's two marks for the copy on chromosome Y of a pseudoautosomal gene.
 _PAR_Y = re.compile(r".*[-_.]PAR[-_.]Y\b.*|ENS[GT]R\d+(\.\d+)?", re.IGNORECASE)
+# A copy has no mark where it has an id of its own, or in a table of symbols alone.
+_PAR_GENES = frozenset(
+    {"PLCXD1", "GTPBP6", "PPP2R3B", "SHOX", "CRLF2", "CSF2RA", "IL3RA", "SLC25A6", "ASMTL", "P2RY8"}
+    | {"AKAP17A", "ASMT", "DHRSX", "ZBED1", "CD99", "SPRY3", "VAMP7", "IL9R", "WASH6P", "WASIR1"}
+    | {"LINC00685", "LINC00106", "LINC00102", "ASMTL-AS1", "DHRSX-IT1", "CD99P1", "DDX11L16"}
+    | {"MIR3690", "MIR6089", "RNA5SP498", "AMD1P2", "DPH3P2", "ELOCP24", "TRPC6P", "TRPC6P1"}
+    | {"FABP5P13", "KRT18P53", "RPL14P5"}
+)
 # A name that fits a pattern above holds one of these, which are far quicker to look for.
 _HINTS = (
     *("mapp", "feature", "ambiguous", "aqual", "align", "detection"),
@@ -105,11 +113,13 @@ def _measured(axis: Axis, hold: _Holds, request: Request, notes: list[str]) -> S
     ids, everything = axis.ids, range(len(axis))
     lists = [ids, *(axis.annotations[name] for name in name_columns(axis.annotations))]
     text = "\n".join(map("\n".join, lists)).lower()
-    if not any(hint in text for hint in _HINTS):
+    unmarked = {at for names in lists for at in _repeated_par_genes(names, request)}
+    if not (unmarked or any(hint in text for hint in _HINTS)):
         return everything
     # A model that was trained with one of these needs it.
     free = [at for at in everything if ids[at].casefold() not in request.measured]
     copies = [at for at in free if any(_PAR_Y.fullmatch(names[at]) for names in lists)]
+    copies = sorted({*copies, *(at for at in unmarked if at in free or ids[at] in _PAR_GENES)})
     held = hold(copies) if copies else ()
     found = {
         "Counters of reads outside genes": [at for at in free if COUNTER.fullmatch(ids[at])],
@@ -124,6 +134,18 @@ def _measured(axis: Axis, hold: _Holds, request: Request, notes: list[str]) -> S
             notes.append(note)
     dropped = {at for positions in found.values() for at in positions}
     return [at for at in everything if at not in dropped]
+
+
+def _repeated_par_genes(names: Sequence[str], request: Request) -> Iterator[int]:
+    """The later places of a pseudoautosomal symbol, unless the model has numbered its copy."""
+    seen = set()
+    for at, name in enumerate(() if _PAR_GENES.isdisjoint(names) else names):
+        if name in seen and request.features.isdisjoint(
+            f"{name}{mark}1".casefold() for mark in "-."
+        ):
+            yield at
+        elif name in _PAR_GENES:
+            seen.add(name)
 
 
 def _sample_and_quantity(name: str) -> tuple[str, str]:

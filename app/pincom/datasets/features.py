@@ -60,7 +60,7 @@ class FeatureFinder:
         features = self.scorer.features
         best: Found | None = None
         for found in self._candidates(axis):
-            if best is None or _merit(found) > _merit(best):
+            if best is None or merit(found) > merit(best):
                 best = found
             if best.match.found == len(features):
                 break
@@ -125,6 +125,6 @@ def _matched(names: Sequence[str], wanted: Sequence[str], via: str | None) -> Fo
     return Found(numbered, match_names(numbered, wanted), via, (note,) if pairs else ())
 
 
-def _merit(found: Found) -> tuple[int, bool]:
+def merit(found: Found) -> tuple[int, bool]:
     """Where nothing matches, a reason for that is worth more than none."""
     return found.match.found, bool(found.match.genomes)

@@ -1,7 +1,10 @@
 """From a user's files to a labelled matrix with the things to classify in its rows."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from pincom.datasets.cells import MISSING_WORDS
 from pincom.datasets.files import InputFiles
@@ -122,6 +125,8 @@ def label_matrix(
         check_ids(matrix.rows.ids)
         others = _patients(matrix.rows.ids) | matrix.rows.annotations
         labels = others.pop(label_column)
+        if model is None:
+            _check_values(matrix.values, labels)
         groups = choose_groups(others, labels, options, notes, training=model is None)
     return Dataset(
         values=by_rows(matrix.values),
@@ -135,6 +140,16 @@ def label_matrix(
         label_column=label_column,
         metadata=metadata,
     )
+
+
+def _check_values(values: Values, labels: list[str]) -> None:
+    """Training leaves out rows without values, and would then miss their labels."""
+    labelled = compress(values, labels) if isinstance(values, np.ndarray) and any(labels) else None
+    if labelled and all(np.isnan(row).all() for row in labelled):
+        raise InputError(
+            "All values of the labelled rows are missing. Export the table with its numbers.",
+            "empty_table",
+        )
 
 
 def _find_labels(

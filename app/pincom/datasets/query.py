@@ -9,7 +9,7 @@ import numpy as np
 
 from pincom.arrays import LARGEST_VALUE, Floats, Ints, column_means, dense
 from pincom.datasets import limits
-from pincom.datasets.features import FeatureFinder, Found
+from pincom.datasets.features import FeatureFinder, Found, merit
 from pincom.datasets.files import InputFiles
 from pincom.datasets.id_maps import arrange, merge_rows, translate
 from pincom.datasets.joins import MAPPED_ID
@@ -162,13 +162,14 @@ def file_query(
     if files.id_map is not None or options.id_map_column is not None:
         source = _translated(source, files, options, notes)
     with files.reading(files.table):
-        source, found, transposed = _oriented(finder, source, options.transpose)
+        source, found, transposed, row_names = _oriented(finder, source, options.transpose)
         if transposed and options.transpose is None:
             notes.append("The model's features are the file's rows, so the matrix was transposed.")
         alignment = finder.alignment(found, options.collapse)
         refusal = None
         if not finder.suffices(found):
-            refusal = too_few_features(alignment.covered(), found.names, finder.scorer.features)
+            features = finder.scorer.features
+            refusal = too_few_features(alignment.covered(), found.names, features, row_names)
         if options.collapse and (alignment.collapse is None or _rows_mapped(source)):
             matrix = source.read()
             names = matrix.rows.annotations.get(MAPPED_ID, matrix.rows.ids)
@@ -281,15 +282,16 @@ def _translated(
 
 def _oriented(
     features: FeatureFinder, source: Source, transpose: bool | None
-) -> tuple[Source, Found, bool]:
+) -> tuple[Source, Found, bool, Sequence[str]]:
+    """With the features in columns; whether it was turned; its rows' ids if they fit as well."""
     across = None if transpose else features.find(source.columns)
     if across is not None and features.suffices(across):
-        return source, across, False
+        return source, across, False, ()
     matrix = source.read()
     check_not_empty(source, len(matrix.rows))
     down = features.find(matrix.rows)
-    if across is not None and across.match.found >= down.match.found:
-        return source, across, False
+    if across is not None and merit(across) >= merit(down):
+        return source, across, False, down.names if across.match.found == down.match.found else ()
     if transpose is False and features.suffices(down):
         raise _wrong_orientation("rows", "--no-transpose")
     if (
@@ -298,7 +300,7 @@ def _oriented(
         and features.suffices(features.find(source.columns))
     ):
         raise _wrong_orientation("columns", "--transpose")
-    return source.holding(matrix.transposed()), down, True
+    return source.holding(matrix.transposed()), down, True, ()
 
 
 def _wrong_orientation(side: str, flag: str) -> InputError:

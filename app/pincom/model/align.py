@@ -314,16 +314,24 @@ def enough_features(covered: Bools, blocks: Mapping[str, Ints]) -> bool:
     )
 
 
-def too_few_features(covered: Bools, names: Iterable[str], features: Sequence[str]) -> InputError:
-    """The refusal of data that shares too few features with the model."""
+def too_few_features(
+    covered: Bools, names: Iterable[str], features: Sequence[str], row_names: Sequence[str] = ()
+) -> InputError:
+    """The refusal of data that shares too few features with the model.
+
+    `row_names` are given where either side of a table may be the one of the features.
+    """
     absent = [features[place] for place in np.flatnonzero(~covered).tolist()]
     known = set(features)
     unknown = [name for name in names if name not in known]
     found = len(features) - len(absent)
+    has = list_some(unknown)
+    if row_names:
+        has = f"{list_some(row_names)} in its rows, and {has} in its columns"
     return InputError(
         f"Too little overlap: {found:,} of {len(features):,} features of the model are in the "
         f"data, and at least half are needed. The model also wants {list_some(absent)}"
-        + (f"; the data has {list_some(unknown)}" if unknown else "")
+        + (f"; the data has {has}" if unknown else "")
         + ". If these are other kinds of id (Ensembl, Entrez, probes, symbols), translate them "
         "with --id-map; otherwise train on the features that both have, or send a study of 50 "
         "rows or more, without --rows-alone.",

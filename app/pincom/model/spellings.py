@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 _PROBED = 100
 _LEAST_FOR_CONVENTION = 5
+_MOST_FIELDS = 8
 
 ACCESSION = (
     r"ENS[A-Z]*[GTP]\d{6,}(?:\.\d+)?|[NX][MR]_\d+(?:\.\d+)?|(?:HGNC|MGI):\d+|FBgn\d+|WBGene\d+"
@@ -34,6 +35,9 @@ _GENOME = re.compile(
     r"(?:\.p\d+)?(?:[-_.]\d{4}[-_.]A)?)[-_.]+"
 )
 _OTHER_GENOME = re.compile(r"([A-Za-z][^_]*)_+")
+# The second is that of a GFF file's ids. Any other word before a colon names a block.
+_PREFIX = re.compile(r".*_|gene[-:]")
+_SURE_FIELD = re.compile(rf"{ACCESSION}|chr\w+")
 _CELL_BARCODE = re.compile(r"[ACGT]{12,}")
 _LAST_SUFFIX = re.compile(r"(.*[ACGT]{12}.*?)[-_.:][^-_.:]+")
 _TCGA = re.compile(
@@ -72,7 +76,14 @@ def spellings(names: Sequence[str]) -> list[Spelling]:
     [['TP53|7157'], ['7157'], ['TP53']]
     """
     probed = list(filter(None, names[:: len(names) // _PROBED + 1]))
-    forms = (_parts, _without_genome, _shorter_tcga_barcodes, _bare_cell_barcodes)
+    forms = (
+        _parts,
+        _fields,
+        _without_genome,
+        _without_prefix,
+        _shorter_tcga_barcodes,
+        _bare_cell_barcodes,
+    )
     return [Spelling(names), *(one for form in forms if probed for one in form(names, probed))]
 
 
@@ -109,20 +120,38 @@ def _tells_apart(form: re.Pattern[str], probed: Sequence[str]) -> bool:
     return distinct >= max(_LEAST_FOR_CONVENTION, 0.9 * len(probed))
 
 
+def _fields(names: Sequence[str], probed: Sequence[str]) -> Iterator[Spelling]:
+    """As in GENCODE's records. Without an id or a chromosome, fields may be several genes."""
+    for mark in ("|", "__"):
+        if not all(mark in name for name in probed):
+            continue
+        columns = list(zip(*(name.split(mark) for name in probed), strict=False))
+        if not any(all(map(_SURE_FIELD.fullmatch, column)) for column in columns):
+            continue
+        records = [name.split(mark) for name in names]
+        for at, column in enumerate(columns[:_MOST_FIELDS]):
+            if 2 * len(set(column)) > len(column):
+                parts = [fields[at] if at < len(fields) else "" for fields in records]
+                yield Spelling(parts, "several fields being joined into each name")
+
+
 def _without_genome(names: Sequence[str], probed: Sequence[str]) -> Iterator[Spelling]:
-    cause = "the name of a genome before each gene"
-    if any(map(_GENOME.match, probed)):
-        starts = [_GENOME.match(name) or _OTHER_GENOME.match(name) for name in names]
-        genomes = (_GENOME.match(name) or _OTHER_GENOME.match(name) for name in probed)
-        for genome in dict.fromkeys(found[1] for found in genomes if found):
-            genes = [at.string[at.end() :] if at and at[1] == genome else "" for at in starts]
-            yield Spelling(genes, cause, genome)
+    if not any(map(_GENOME.match, probed)):
         return
-    # A custom reference has any name. What is left of `probe_12` is no gene.
-    shared = os.path.commonprefix(probed)  # noqa: RUF071  (these are no paths)
-    prefix = shared[: shared.rfind("_") + 1]
-    numbers = sum(name[len(prefix) :].isdecimal() for name in probed)
-    if prefix and len(probed) >= _LEAST_FOR_CONVENTION and not numbers:
+    starts = [_GENOME.match(name) or _OTHER_GENOME.match(name) for name in names]
+    genomes = (_GENOME.match(name) or _OTHER_GENOME.match(name) for name in probed)
+    for genome in dict.fromkeys(found[1] for found in genomes if found):
+        genes = [at.string[at.end() :] if at and at[1] == genome else "" for at in starts]
+        yield Spelling(genes, "the name of a genome before each gene", genome)
+
+
+def _without_prefix(names: Sequence[str], probed: Sequence[str]) -> Iterator[Spelling]:
+    """A custom reference has any name. What is left of `probe_12` is no gene."""
+    shared = _PREFIX.match(os.path.commonprefix(probed))  # noqa: RUF071  (these are no paths)
+    if not shared or len(probed) < _LEAST_FOR_CONVENTION:
+        return
+    prefix = shared[0]
+    if not any(name[len(prefix) :].isdecimal() for name in probed):
         genes = [name.removeprefix(prefix) for name in names]
         yield Spelling(genes, f"the prefix {prefix!r} before each name")
 

@@ -162,7 +162,7 @@ def _reading() -> Iterator[None]:
 
 def _table(group: Any) -> pd.DataFrame:
     # Seurat's converter does not mark raw's `var` as a table, so it is read as a dict.
-    return _indexed(pd.DataFrame(anndata.io.read_elem(group)))
+    return _indexed(pd.DataFrame(cast(Any, anndata.io.read_elem(group))))
 
 
 def _indexed(table: pd.DataFrame) -> pd.DataFrame:
