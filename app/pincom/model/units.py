@@ -24,7 +24,8 @@ _LEAST_TOP_LOGARITHM = 2
 _WHOLE_IN_ESTIMATES = 0.2
 # Lengths move the median gene by about 1.7-fold.
 _LEAST_DISTORTION = log(1.3)
-_OUT_OF_RANGE = 0.25
+# The share of genes outside their training range, and how much more chance gives one row.
+_OUT_OF_RANGE, _OF_ONE_ROW = 0.15, 0.1
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,13 @@ def divided_by_length(profile: ValueProfile, rows: Floats) -> OtherUnit | None:
     if np.median(np.abs(factors - depth)) < np.hypot(_LEAST_DISTORTION, by_chance):
         return None
     scaled = means / np.exp(depth)
+    outside = np.mean((scaled < quantiles[0]) | (scaled > quantiles[-1]))
     return OtherUnit(
         "The values look like TPM or FPKM, and the model wants counts of reads: they have "
         "fractions, and each gene is off by a factor of its own, as after division by gene "
         "length.",
         "If so, send the counts, which may be a quantifier's estimates.",
-        bool(np.mean((scaled < quantiles[0]) | (scaled > quantiles[-1])) > _OUT_OF_RANGE),
+        bool(outside > _OUT_OF_RANGE + _OF_ONE_ROW / len(rows)),
     )
 
 
