@@ -152,6 +152,7 @@ def test_a_quantifiers_file_is_one_sample(tmp_path, program, header, line):
     ("top", "line", "samples"),
     [
         ("", "{g}\t{0}", 1),
+        ("", "{g}\t{0}\t", 1),
         ("", "{e}\t{g}\t{0}", 1),
         ("", "{g}\t{0}\t{1}\t{2}", 3),
         ("N_unmapped\t5\t5\t5\nN_noFeature\t1\t9\t2\n", "{g}\t{0}\t0\t1", 1),
@@ -269,7 +270,9 @@ def test_latin_1_in_geos_prose_does_not_refuse_the_file(tmp_path):
         assert (dataset.features, dataset.labels) == (["ALB"], ["a", "b"])
 
 
-@pytest.mark.parametrize("units", [",TPM,TPM", "units,a,b", "id,(mg/dl),[%]", ",log2 CPM,ng/ml"])
+@pytest.mark.parametrize(
+    "units", [",TPM,TPM", "units,a,b", "id,(mg/dl),[%]", ",log2 CPM,ng/ml", ",-,bp"]
+)
 def test_a_row_of_units_is_skipped_and_n_a_is_missing(tmp_path, units):
     source, matrix = read(write(tmp_path, f"id,A,B\n{units}\ns1,1,2\ns2,n/a,N/A\n"))
     assert contents(matrix) == (["s1", "s2"], ["A", "B"], [[1, 2], [None, None]])

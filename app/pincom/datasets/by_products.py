@@ -39,7 +39,7 @@ _HINTS = (
 )
 
 _QUANTITIES = {
-    "counts": r"numreads|(est|expected|raw|read)?[\W_]?counts?|unstranded",
+    "counts": r"num[\W_]?reads|(est|expected|raw|read)?[\W_]?counts?|unstranded",
     "abundance": r"(tpm|fpkm|rpkm|fpkm_uq)(_unstranded)?|cpm|abundance|scaled_estimate",
     "signal": r"avg[\W_]signal",
     "other": r"(eff(ective)?[\W_]?)?length|isopct|coverage|stranded_(first|second)"

@@ -24,7 +24,7 @@ _LEAST_SAMPLE_ROWS = 4
 _PROBED_CELLS = 1_000
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|%|(?!n/a)\S{1,6}/\S{1,6}|a\.?u\.?|years?|months?|days?|[kmn\u00b5]?g|[cm]m"
-    r"|(.*[\W_])?(log(2|10)?|counts?|reads|umis?|[ct]pm|[fr]pkm|intensity|signal|ratio|rfu|ct)\)?",
+    r"|(.*[\W_])?(log(2|10)?|bp|counts?|reads|umis?|[ct]pm|[fr]pkm|intensity|signal|ratio|rfu|ct)\)?",
     re.IGNORECASE,
 )
 
@@ -121,7 +121,7 @@ def _holds_units(row: Sequence[str], below: Sequence[str]) -> bool:
     (True, False)
     """
     cells = zip(row[1:_PROBED_CELLS], below[1:], strict=False)
-    over = [cell.strip() for cell, number in cells if is_number(number) and cell.strip()]
+    over = [cell.strip() for cell, number in cells if is_number(number) and cell.strip(" -")]
     units = sum(len(cell) < 40 and _UNIT.fullmatch(cell) is not None for cell in over)
     named = row[0].strip().casefold() in ("unit", "units")
     return (named or 2 * units > len(over)) and not any(map(is_measurement, row))

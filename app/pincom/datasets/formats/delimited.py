@@ -73,7 +73,7 @@ def recognise_dialect(header: Header, separator: str, request: Request) -> tuple
 
 def _starts_with_data(header: Header, request: Request) -> bool:
     """Whether the first line is a gene and its counts, as htseq-count and STAR write it."""
-    first, *rest = header.names
+    first, *rest = _filled(header.names)
     values = list(dropwhile(lambda cell: not is_number(cell), rest))
     if request.options.id_column or not values or not all(map(is_number, values)):
         return False
@@ -82,7 +82,7 @@ def _starts_with_data(header: Header, request: Request) -> bool:
         return len(rest) == 1 and len(known) > 1
     if COUNTER.fullmatch(first) or re.fullmatch(ACCESSION, first):
         return True
-    named = any(names_ids(name) or name.casefold() in request.text_names for name in header.names)
+    named = any(names_ids(name) or name.casefold() in request.text_names for name in (first, *rest))
     below = [row.cells[0] for row in header.sample[:1]]
     return (
         not named
@@ -91,9 +91,14 @@ def _starts_with_data(header: Header, request: Request) -> bool:
     )
 
 
+def _filled(cells: list[str]) -> list[str]:
+    """Without the empty fields of a line that ends in separators."""
+    return cells[: max((at for at, cell in enumerate(cells) if cell), default=0) + 1]
+
+
 def _numbered_header(header: Header) -> Header:
     """With the first line as data, under names for its id, its symbol and its samples."""
-    cells = header.names
+    cells = _filled(header.names)
     texts = 1 + sum(not is_number(cell) for cell in cells[1:])
     samples = [f"sample {at + 1}" for at in range(len(cells) - texts)]
     note = f"There is no header, so the first line is data, of {len(samples):,} sample(s)."
@@ -101,8 +106,9 @@ def _numbered_header(header: Header) -> Header:
     if cells[0] == "N_unmapped" and len(cells) == 4 and len(set(cells[1:])) == 1:
         samples, note = _STAR_COLUMNS, "This is STAR's table of one sample, which has no header."
     names = ["id", "symbol", *(f"column {at + 1}" for at in range(2, texts))][:texts] + samples
+    names += header.names[len(cells) :]
     line = header.first_line - 1
-    return Header(names, [Record(line, cells), *header.sample], line, [*header.notes, note])
+    return Header(names, [Record(line, header.names), *header.sample], line, [*header.notes, note])
 
 
 def _sample_of_file(path: str) -> str:
