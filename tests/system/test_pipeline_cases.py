@@ -66,7 +66,11 @@ def test_a_pipelines_file_gives_the_calls_of_its_clean_twin(
     monkeypatch.setenv("PINCOM_HOME", str(tmp_path))
 
     def run(prefix):
-        arguments = (prefix + kind, case[f"{prefix}train"], case[f"{prefix}predict"])
+        arguments = (
+            f"{prefix}case{CASES.index(kind)}",
+            case[f"{prefix}train"],
+            case[f"{prefix}predict"],
+        )
         return by_upload(api, tmp_path, *arguments) if api else by_command_line(*arguments)
 
     def names_cause(message):
