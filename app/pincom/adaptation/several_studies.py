@@ -14,13 +14,12 @@ from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES, Differe
 from pincom.adaptation.neighbours import group_means
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.scale import Scale, filled_logs, standardised
-from pincom.arrays import Floats
+from pincom.arrays import Bools, Floats
 
 _MOST_STUDIES, _LEAST_SAMPLED_ROWS, _COMPARED_ROWS = 32, 15, 300
-# In standard deviations a gene. Donors and plates of one study stay well under it.
-_LEAST_SHIFT = 0.4
-_SAME_GENES = 0.9
-_LARGEST_CLASS = 0.9
+# In standard deviations a gene. Donors and plates reach 0.2, and studies start at 0.33.
+_LEAST_SHIFT = 0.3
+_SAME_GENES, _LEAST_CLASS_SHARE = 0.9, 0.08
 
 
 def find_studies(
@@ -46,18 +45,14 @@ def find_studies(
         group = _Group(reference, sample[names == name])
         shifts = [group.shift_from(founder) for founder in founders]
         large = sizes[name] >= LEAST_ROWS and len(group.rows) >= _LEAST_SAMPLED_ROWS
-        apart = large and len(founders) < _MOST_STUDIES and min(shifts, default=0) > _LEAST_SHIFT
-        if not founders or (apart and (np.isinf(min(shifts)) or group.has_several_classes)):
+        room = len(founders) < _MOST_STUDIES
+        if not founders or (
+            large and room and all(map(group.is_apart, founders, shifts, strict=True))
+        ):
             numbers[name] = len(founders)
             founders.append(group)
         else:
             numbers[name] = int(np.argmin(shifts))
-    # A first group of one class may be a sorted sample of the study that came second.
-    if len(founders) > 1 and not founders[0].has_several_classes:
-        shifts = [founders[0].shift_from(founder) for founder in founders[1:]]
-        if np.isfinite(min(shifts)):
-            host = int(np.argmin(shifts))
-            return {name: k - 1 if k else host for name, k in numbers.items()}
     return numbers if len(founders) > 1 else {}
 
 
@@ -84,12 +79,15 @@ class _Group:
         square = np.mean((ours.mean(axis=0) - theirs.mean(axis=0)) ** 2) / variance
         return float(np.sqrt(max(square - 1 / len(ours) - 1 / len(theirs), 0)))
 
-    @cached_property
-    def has_several_classes(self) -> bool:
-        """One class alone cannot show whether it is shifted or a stranger."""
-        if len(self._genes) < LEAST_SHARED_GENES:
+    def is_apart(self, other: _Group, shift: float) -> bool:
+        """One class cannot show whether it is shifted or a stranger, so two must be shared."""
+        if len(self._genes) < LEAST_SHARED_GENES or shift <= _LEAST_SHIFT:
             return False
+        return bool(np.isinf(shift) or np.count_nonzero(self._classes & other._classes) > 1)
+
+    @cached_property
+    def _classes(self) -> Bools:
         difference = Difference(self._scale, int(self._shared.sum()), self._genes)
         aligned = Alignment.of(self._reference, self.rows, difference)
         sizes = aligned.batch.sizes
-        return bool((sizes @ aligned.match.shares).max() < _LARGEST_CLASS * sizes.sum())
+        return np.asarray(sizes @ aligned.match.shares > _LEAST_CLASS_SHARE * sizes.sum())
