@@ -14,9 +14,10 @@ from scipy.optimize import minimize
 from benchmarks.adaptation.episodes import episodes
 from benchmarks.adaptation.studies import Study, cases, in_order_of
 from pincom.adaptation import confidence
-from pincom.adaptation.confidence import expit, leads, pool
+from pincom.adaptation.confidence import leads, pool
 from pincom.adaptation.correction import Alignment, Opinions
 from pincom.adaptation.difference import differs
+from pincom.adaptation.discriminant import expit
 from pincom.adaptation.reference import Reference
 from pincom.arrays import Bools, Floats
 
@@ -36,11 +37,13 @@ def evidence(train: Study, test: Study, real: bool) -> Evidence | None:
         return None
     rows = np.random.default_rng(0).permutation(len(sample))[: 400 if real else 120]
     near, places = batch.neighbours[rows], {name: k for k, name in enumerate(names)}
+    estimates, gaps = opinions(aligned.match.corrected(batch.rows[rows]), near)
     return {
         "real": real,
         "cells": aligned.cells,
         "y": np.array([places.get(label, -1) for label in test.labels[rows]]),
-        "opinions": opinions(aligned.match.corrected(batch.rows[rows]), near),
+        "opinions": estimates,
+        "gaps": gaps,
         "signs": opinions.signs[batch.cluster[near]].mean(axis=1),
     }
 
@@ -97,7 +100,10 @@ def fit(found: list[Evidence]) -> dict[str, Any]:
     pooled = [pool(one["opinions"], pools[one["cells"]]) for one in found]
     signs, y = (np.concatenate([one[name] for one in found]) for name in ("signs", "y"))
     odds = np.vstack(
-        [leads(one["opinions"], p)[:, :-1] for one, p in zip(found, pooled, strict=True)]
+        [
+            leads(one["opinions"], p, one["gaps"])[:, :-1]
+            for one, p in zip(found, pooled, strict=True)
+        ]
     )
     right = np.concatenate([p.argmax(axis=1) for p in pooled]) == y
     weights = np.concatenate(

@@ -1,4 +1,4 @@
-"""Score `align_cohort` on suites of pairs: `python -m benchmarks.adaptation.evaluate SUITE...`."""
+"""Score adapted calls on suites of pairs: `python -m benchmarks.adaptation.evaluate SUITE...`."""
 
 import sys
 
@@ -16,7 +16,7 @@ def measure(pair: Pair) -> list[tuple[float, float]]:
     """Precision and recall at each of `ASKED`."""
     train, test = pair[0], pair[1].some(MOST_ROWS)
     model = PINComClassifier().fit(train.values, train.labels, train.groups)
-    calls = model.predict_table(in_order_of(train, test), align_cohort=True)
+    calls = model.predict_table(in_order_of(train, test))
     right = (calls["predicted_class"] == test.labels).to_numpy()
     accepted = [right[calls["precision_level"] >= asked] for asked in ASKED]
     return [(some.mean() if len(some) else np.nan, some.sum() / len(right)) for some in accepted]

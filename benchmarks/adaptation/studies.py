@@ -115,9 +115,6 @@ def cases(suite: str) -> list[Pair]:
                 pbmc_ifnb_control>pbmc_10x_5p cellbench_3lines_dropseq>cellbench_3lines_celseq2
                 aml_kohlmann>aml_balgobind aml_balgobind>aml_kohlmann
                 breast_er_vdx>breast_er_expo
-            """)
-        case "fresh":  # like "held", looked at only once the design was fixed
-            return named("""
                 pancreas_lawlor>pancreas_enge pancreas_wang>pancreas_enge pbmc_10x_3p_v1>pbmc_3k
                 pbmc_zheng_facs>pbmc_10x_5p pbmc_kang_control>pbmc_10x_3p_v2
                 pbmc_10x_5p>pbmc_zheng_facs pbmc_kang_stimulated>pbmc_3k
@@ -125,6 +122,17 @@ def cases(suite: str) -> list[Pair]:
                 cellbench_3lines_celseq2>cellbench_3lines_dropseq aml_balgobind>aml_verhaak
                 aml_kohlmann>aml_verhaak breast_er_nki>breast_er_expo
                 breast_er_vdx>breast_er_nki
+            """)
+        case "fresh":  # seen by no fit, and by no choice of design
+            return named("""
+                pbmc_10x_3p_v1>pbmc_10x_5p pbmc_10x_3p_v2>pbmc_10x_3p_v1 pbmc_10x_5p>pbmc_3k
+                pbmc_10x_5p>pbmc_10x_3p_v2 pbmc_3k>pbmc_10x_3p_v2 pbmc_3k>pbmc_kang_control
+                pbmc_3k>pbmc_kang_stimulated pbmc_ifnb_control>pbmc_3k pbmc_ifnb_stimulated>pbmc_3k
+                pbmc_ifnb_control>pbmc_zheng_facs pbmc_kang_control>pbmc_10x_5p
+                pbmc_kang_control>pbmc_kang_stimulated pbmc_zheng_facs>pbmc_10x_3p_v2
+                pbmc_zheng_facs>pbmc_ifnb_control pbmc_10x_3p_v2>pbmc_zheng_facs
+                pbmc_10x_3p_v2>pbmc_ifnb_stimulated
+                cellbench_5lines_celseq2>cellbench_3lines_celseq2
             """)
         case "pbmc68k":
             t_cells = [

@@ -1,6 +1,7 @@
 """From the evidence on an adapted row to its confidence, and on to a precision level."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,11 +9,17 @@ from typing import Self
 
 import numpy as np
 
-from pincom.adaptation.discriminant import softmax
+from pincom.adaptation.discriminant import expit, softmax
 from pincom.arrays import Floats, Ints
 
 _FLOOR, _SUREST = 0.01, 1e-3
 _KNOTS = np.linspace(0, 1, 201)
+# Whole clusters err together in another study, so the surer calls may carry a doubtful one only
+# so far: its own chance of error may be this many times the one asked for.
+_MOST_EXCESS_ERROR = 2.5
+
+type GapEvidence = Callable[[Floats], Floats]
+"""`Gaps` for some rows, given their class probabilities."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Calibration:
         On the logarithms of the opinions' class probabilities.
     stranger : ndarray of shape (n_signs + 1,)
         The log odds that a row is of no trained class, from its cluster's signs and 1.
-    right : ndarray of shape (n_signs + 5,)
+    right : ndarray of shape (n_signs + 7,)
         The log odds that the likeliest class is right otherwise, from the signs and `leads`.
     usual_strangers : float
         The share of strangers among the rows it was fitted on.
@@ -36,11 +43,11 @@ class Calibration:
     right: Floats
     usual_strangers: float
 
-    def probabilities(self, opinions: Floats, signs: Floats) -> Floats:
+    def probabilities(self, opinions: Floats, signs: Floats, gaps: GapEvidence) -> Floats:
         """Of shape (n_rows, n_classes), for rows that are of some trained class."""
         pooled = pool(opinions, self.pool)
         top = (np.arange(len(pooled)), pooled.argmax(axis=1))
-        right = expit(np.vecdot(np.hstack((signs, leads(opinions, pooled))), self.right))
+        right = expit(np.vecdot(np.hstack((signs, leads(opinions, pooled, gaps))), self.right))
         pooled[top] = 0.0
         pooled *= ((1 - right) / pooled.sum(axis=1))[:, None]
         pooled[top] = right
@@ -73,20 +80,16 @@ def pool(opinions: Floats, weights: Floats) -> Floats:
     return softmax(np.vecdot(np.log(opinions + _FLOOR), weights))
 
 
-def leads(opinions: Floats, pooled: Floats) -> Floats:
-    """The log odds of the likeliest class, pooled and by the first three opinions; and 1."""
+def leads(opinions: Floats, pooled: Floats, gaps: GapEvidence) -> Floats:
+    """The likeliest class's log odds, pooled and by the first three opinions; its gap; and 1."""
     top = (np.arange(len(pooled)), pooled.argmax(axis=1))
     odds = logit(np.column_stack((pooled[top], opinions[top][:, :3])))
-    return np.column_stack((odds, np.ones(len(pooled))))
+    return np.column_stack((odds, gaps(pooled), np.ones(len(pooled))))
 
 
 def logit(chances: Floats | float) -> Floats:
     kept = np.clip(chances, _SUREST, 1 - _SUREST)
     return np.asarray(np.log(kept / (1 - kept)))
-
-
-def expit(odds: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))
 
 
 @dataclass(frozen=True)
@@ -105,8 +108,8 @@ class Levels:
         """Of shape (2, n_rows): overall, and within the predicted class."""
         knot = np.searchsorted(_KNOTS, confidence, "right") - 1
         levels = np.array([self.curves[-1, knot], self.curves[predicted, knot]])
-        # A call that is more likely wrong than right may not ride on the surer ones.
-        return np.where(confidence < 0.5, np.minimum(levels, confidence), levels)
+        carried = np.where(confidence < 0.5, confidence, 1 - (1 - confidence) / _MOST_EXCESS_ERROR)
+        return np.asarray(np.minimum(levels, carried))
 
 
 def _curve(ascending: Floats, margin: float) -> Floats:

@@ -100,6 +100,10 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
+def expit(odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))
+
+
 def reweighted(probabilities: Floats, lift: Floats) -> Floats:
     """Probabilities of shape (n_rows, n_classes), once each class is `lift` times as common."""
     odds = probabilities * lift + 1e-300

@@ -141,7 +141,8 @@ class Adaptation:
         opinions, unlike = self.correction.opinions, self.correction.outliers(logs)
         rows = opinions.match.corrected(rows)
         signs = opinions.signs[around].mean(axis=1)
-        chances = self.correction.calibration.probabilities(opinions(rows, near), signs)
+        estimates, gaps = opinions(rows, near)
+        chances = self.correction.calibration.probabilities(estimates, signs, gaps)
         restored = self.correction.restoration(rows, chances.argmax(axis=1))
         restored[~usable] = np.nan
         return Prepared(restored, chances, np.where(usable, stranger, 1.0), group, unlike)
