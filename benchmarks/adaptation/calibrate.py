@@ -5,6 +5,7 @@ sees the "held" or "fresh" pairs, though it sees their studies in other pairs.
 """
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from pincom.adaptation.confidence import leads, pool
 from pincom.adaptation.correction import Alignment, Opinions
 from pincom.adaptation.difference import differs
 from pincom.adaptation.discriminant import expit
+from pincom.adaptation.gaps import Gaps
 from pincom.adaptation.reference import Reference
 from pincom.arrays import Bools, Floats
 
@@ -36,16 +38,27 @@ def evidence(train: Study, test: Study, real: bool) -> Evidence | None:
     if len(batch.rows) != len(sample):
         return None
     rows = np.random.default_rng(0).permutation(len(sample))[: 400 if real else 120]
-    near, places = batch.neighbours[rows], {name: k for k, name in enumerate(names)}
-    estimates, gaps = opinions(aligned.match.corrected(batch.rows[rows]), near)
+    places, corrected = (
+        {name: k for k, name in enumerate(names)},
+        aligned.match.corrected(batch.rows),
+    )
+    every = opinions(corrected, batch.neighbours)
     return {
         "real": real,
         "cells": aligned.cells,
         "y": np.array([places.get(label, -1) for label in test.labels[rows]]),
-        "opinions": estimates,
-        "gaps": gaps,
-        "signs": opinions.signs[batch.cluster[near]].mean(axis=1),
+        "opinions": every[rows],
+        "signs": opinions.signs[batch.cluster[batch.neighbours[rows]]].mean(axis=1),
+        "sample": (every, opinions.trained(corrected), opinions.separations, rows),
     }
+
+
+def row_leads(one: Evidence, weights: Floats) -> Floats:
+    """The gaps are fitted on the whole sample, as they are in a prediction."""
+    opinions, scores, separations, rows = one["sample"]
+    pooled = pool(opinions, weights)
+    gaps = Gaps.of(scores, pooled.argmax(axis=1), separations)
+    return leads(opinions, pooled, partial(gaps, scores))[rows, :-1]
 
 
 def gather() -> list[Evidence]:
@@ -99,12 +112,7 @@ def fit(found: list[Evidence]) -> dict[str, Any]:
     }
     pooled = [pool(one["opinions"], pools[one["cells"]]) for one in found]
     signs, y = (np.concatenate([one[name] for one in found]) for name in ("signs", "y"))
-    odds = np.vstack(
-        [
-            leads(one["opinions"], p, one["gaps"])[:, :-1]
-            for one, p in zip(found, pooled, strict=True)
-        ]
-    )
+    odds = np.vstack([row_leads(one, pools[one["cells"]]) for one in found])
     right = np.concatenate([p.argmax(axis=1) for p in pooled]) == y
     weights = np.concatenate(
         [

@@ -1,12 +1,10 @@
 """What is learnt of a shifted study: opinions on each row's class, and its corrected values."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from pincom.adaptation.confidence import GapEvidence
 from pincom.adaptation.difference import Difference
 from pincom.adaptation.discriminant import (
     Classes,
@@ -16,7 +14,6 @@ from pincom.adaptation.discriminant import (
     reweighted,
     softmax,
 )
-from pincom.adaptation.gaps import Gaps
 from pincom.adaptation.neighbours import Embedding, group_means
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.scale import Scale, filled_logs, standardised
@@ -71,7 +68,7 @@ class Opinions:
     match: Match
     trained: Discriminant
     refitted: Discriminant
-    gaps: Gaps
+    separations: Floats
     shared: Floats
     signs: Floats  # (clusters, signs)
 
@@ -83,22 +80,20 @@ class Opinions:
         smooth = softmax((scores + 2 * scores[batch.neighbours].mean(axis=1)) / 3)
         mix = class_mix(smooth, np.ones(len(rows)), np.full(count, 1 / count))
         axes = np.hstack((aligned.embedding.axes, unit(classes.discriminant.weights.T).T))
-        labels = reweighted(smooth, mix).argmax(axis=1)
-        refitted, gaps = (
-            _refit(rows, axes, labels, count),
-            Gaps.of(scores, labels, classes.separations),
-        )
+        refitted = _refit(rows, axes, reweighted(smooth, mix).argmax(axis=1), count)
         alike = softmax(_RESEMBLANCE_SHARPNESS * resemblance(classes, batch.centres))
         shared = (softmax(scores), alike[batch.cluster], aligned.other.shares[batch.cluster])
         found = np.column_stack(list(signs(classes, batch, match, aligned.other).values()))
-        return cls(match, classes.discriminant, refitted, gaps, np.dstack(shared), found)
+        return cls(
+            match, classes.discriminant, refitted, classes.separations, np.dstack(shared), found
+        )
 
-    def __call__(self, corrected: Floats, neighbours: Ints) -> tuple[Floats, GapEvidence]:
-        """Class probabilities of shape (n_rows, n_classes, 6), and the rows' places in the gaps."""
+    def __call__(self, corrected: Floats, neighbours: Ints) -> Floats:
+        """Class probabilities of shape (n_rows, n_classes, 6)."""
         scores, refitted = self.trained(corrected), softmax(self.refitted(corrected))
-        position = softmax(-_MARGIN_SHARPNESS * margins(scores, self.gaps.separations))
+        position = softmax(-_MARGIN_SHARPNESS * margins(scores, self.separations))
         around = self.shared[neighbours].mean(axis=1)
-        return np.dstack((softmax(scores), position, around, refitted)), partial(self.gaps, scores)
+        return np.dstack((softmax(scores), position, around, refitted))
 
 
 def _refit(rows: Floats, axes: Floats, labels: Ints, count: int) -> Discriminant:

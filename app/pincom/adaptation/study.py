@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from pincom.adaptation.confidence import Calibration, Levels, calibration
+from pincom.adaptation.confidence import Calibration, Levels, calibration, pool
 from pincom.adaptation.correction import Alignment, Opinions, Restoration
 from pincom.adaptation.difference import LEAST_SHARED_GENES, Difference
 from pincom.adaptation.discriminant import class_mix, reweighted
+from pincom.adaptation.gaps import Gaps
 from pincom.adaptation.neighbours import Embedding, nearest, neighbourhood_size
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.scale import Kind, blocks, informative, spaced
@@ -72,6 +74,7 @@ class Anchors:
 @dataclass(frozen=True)
 class Correction:
     opinions: Opinions
+    gaps: Gaps
     calibration: Calibration
     restoration: Restoration
     outliers: Outliers
@@ -141,8 +144,8 @@ class Adaptation:
         opinions, unlike = self.correction.opinions, self.correction.outliers(logs)
         rows = opinions.match.corrected(rows)
         signs = opinions.signs[around].mean(axis=1)
-        estimates, gaps = opinions(rows, near)
-        chances = self.correction.calibration.probabilities(estimates, signs, gaps)
+        gaps = partial(self.correction.gaps, opinions.trained(rows))
+        chances = self.correction.calibration.probabilities(opinions(rows, near), signs, gaps)
         restored = self.correction.restoration(rows, chances.argmax(axis=1))
         restored[~usable] = np.nan
         return Prepared(restored, chances, np.where(usable, stranger, 1.0), group, unlike)
@@ -222,7 +225,10 @@ def _with_shift(reference: Reference, sample: Any, difference: Difference) -> Ad
     )
     anchors = Anchors(aligned.embedding, batch.points, batch.cluster, stranger, group)
     outliers = Outliers.of(batch.rows / aligned.embedding.weights, batch.cluster)
-    correction = Correction(opinions, weights, Restoration.of(reference, aligned), outliers)
+    rows = match.corrected(batch.rows)
+    likeliest = pool(opinions(rows, batch.neighbours), weights.pool).argmax(axis=1)
+    gaps = Gaps.of(opinions.trained(rows), likeliest, opinions.separations)
+    correction = Correction(opinions, gaps, weights, Restoration.of(reference, aligned), outliers)
     return Adaptation(description, anchors, correction, np.ones(len(recalls)), Levels(np.empty(0)))
 
 
