@@ -228,3 +228,12 @@ def test_adapt_refuses_a_cohort_that_could_give_no_call(pincom):
     pd.DataFrame(noise, columns=GENES).rename_axis("id").to_csv("noise.csv")
     assert "No model was saved" in pincom("adapt cells noise.csv --name clinic").stderr
     assert "clinic" not in pincom("models list").stdout
+
+
+def test_classes_that_run_into_each_other_in_a_study_are_doubted_between_them():
+    cells, _ = study((100, 100, 40), 14, bias=0.5)
+    logs, share = np.log1p(cells.to_numpy()), np.linspace(0, 1, 100)[:, None]
+    logs[:100] = share * logs[:100] + (1 - share) * np.roll(logs[100:200], 1, axis=0)
+    calls = adapted(pd.DataFrame(logs, cells.index, GENES))
+    assert not calls.accepted.iloc[47:53].any()
+    assert calls.accepted.iloc[90:].mean() > 0.9

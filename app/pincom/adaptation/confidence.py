@@ -15,7 +15,7 @@ from pincom.arrays import Floats, Ints
 _FLOOR, _SUREST = 0.01, 1e-3
 _KNOTS = np.linspace(0, 1, 201)
 # Whole clusters err together in another study, so the surer calls may carry a doubtful one only
-# so far: its own chance of error may be this many times the one asked for.
+# so far: its chance of being another trained class may be this many times the error asked for.
 _MOST_EXCESS_ERROR = 2.5
 
 type GapEvidence = Callable[[Floats], Floats]
@@ -104,11 +104,12 @@ class Levels:
         parts = [*(confidence[predicted == k] for k in range(n_classes)), confidence]
         return cls(np.array([_curve(np.sort(part), margin) for part in parts]))
 
-    def __call__(self, confidence: Floats, predicted: Ints) -> Floats:
+    def __call__(self, confidence: Floats, predicted: Ints, stranger: Floats) -> Floats:
         """Of shape (2, n_rows): overall, and within the predicted class."""
         knot = np.searchsorted(_KNOTS, confidence, "right") - 1
         levels = np.array([self.curves[-1, knot], self.curves[predicted, knot]])
-        carried = np.where(confidence < 0.5, confidence, 1 - (1 - confidence) / _MOST_EXCESS_ERROR)
+        confused = 1 - confidence / np.maximum(1 - stranger, _SUREST)
+        carried = np.where(confidence < 0.5, confidence, 1 - confused / _MOST_EXCESS_ERROR)
         return np.asarray(np.minimum(levels, carried))
 
 

@@ -154,7 +154,7 @@ class Adaptation:
         """Confidence and levels for the classes that the model gave `rows.values`."""
         chances = _chances(rows, scores.probabilities, self.lift)
         confidence = chances[np.arange(len(chances)), scores.predicted]
-        levels = self.levels(confidence, scores.predicted)
+        levels = self.levels(confidence, scores.predicted, rows.stranger)
         if self.correction is None:
             # The model's levels rest on counted errors, and a batch can only add doubt to them.
             levels = np.minimum(levels, scores.levels)
