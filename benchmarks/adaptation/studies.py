@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -139,8 +140,8 @@ def cases(suite: str) -> list[Pair]:
                 label for label in np.unique(pbmc.labels) if label.startswith(("CD4+", "CD8+"))
             ]
             found = []
-            for side in (0, 1):
-                train, test = pbmc.half(side), pbmc.half(1 - side)
+            for seed, side in product(range(3), (0, 1)):
+                train, test = pbmc.half(side, seed), pbmc.half(1 - side, seed)
                 left_out = ("Dendritic", "CD14+ Monocyte", "CD19+ B", "CD56+ NK")
                 found += [(train.without(label), test) for label in left_out]
                 found += [(train, test.only(*t_cells)), (train, test)]

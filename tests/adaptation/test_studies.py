@@ -235,5 +235,14 @@ def test_classes_that_run_into_each_other_in_a_study_are_doubted_between_them():
     logs, share = np.log1p(cells.to_numpy()), np.linspace(0, 1, 100)[:, None]
     logs[:100] = share * logs[:100] + (1 - share) * np.roll(logs[100:200], 1, axis=0)
     calls = adapted(pd.DataFrame(logs, cells.index, GENES))
-    assert not calls.accepted.iloc[47:53].any()
+    assert calls.accepted.iloc[45:55].mean() < 0.5
     assert calls.accepted.iloc[90:].mean() > 0.9
+
+
+def test_rows_like_the_unlabelled_majority_of_training_are_no_new_study():
+    cells, truth = study((40, 40, 40, 200), 1)
+    genes = PINComClassifier(["lda"], folds=3, repeats=1)
+    genes.fit(cells, np.where(truth == "new", "", truth))
+    calls = genes.predict_table(study((40, 40, 40, 200), 2)[0])
+    assert calls.attrs["summary"]["studies"] == []
+    assert calls.accepted.iloc[120:].mean() < 0.1

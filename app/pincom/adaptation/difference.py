@@ -90,6 +90,9 @@ def differs(reference: Reference, sample: Any, too_many_missing: bool = False) -
     shift, surely = _shift(ours, theirs, called, centred)
     if wide and (too_many_missing or (surely and shift > _LEAST_SHIFT[centred])):
         return Difference(scale, count, genes, shift, shifted=True)
+    if reference.unlabelled > 0.5:
+        # Most rows are expected to have no class, as among genes. The model's guard judges them.
+        return Difference(scale, count, genes, shift)
 
     cluster = clusters(points, round(np.sqrt(len(points))))
     table = np.zeros((cluster.max() + 1, len(reference.mix)))

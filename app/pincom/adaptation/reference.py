@@ -29,6 +29,8 @@ class Reference:
         With all classes weighted alike, so that the markers of a rare one count.
     library_shares : ndarray of shape (n_features,)
         Each gene's usual share of a row's counts.
+    unlabelled : float
+        The share of the training rows that had no class.
     """
 
     scale: Scale
@@ -39,6 +41,7 @@ class Reference:
     mix: Floats
     variance: Floats
     library_shares: Floats
+    unlabelled: float
 
     @classmethod
     def of(cls, values: Any, y: Ints) -> Self:
@@ -71,6 +74,7 @@ class Reference:
             mix=sizes / sizes.sum(),
             variance=np.where(variance > 1e-9 * mean**2, variance, 0.0),
             library_shares=counts / max(counts.sum(), 1e-300),
+            unlabelled=float(np.mean(y < 0)),
         )
 
     @classmethod
