@@ -64,10 +64,12 @@ def test_refit_rebuilds_a_version_from_what_it_stores(pincom, sqlite_deployment)
 
 def test_only_a_whole_model_needs_confirming_before_it_is_deleted(pincom):
     pincom("models", "delete", "cells@2")
+    assert "as that was deleted" in pincom("models", "show", "cells@2", status=1).stderr
+    assert "deleted" not in pincom("models", "show", "cells@3", status=1).stderr
     pincom("models", "delete", "cells", answer="n\n", status=1)
     assert active(pincom) == 1
     pincom("models", "delete", "cells", "--yes")
-    assert "no model named 'cells'" in pincom("models", "show", "cells", status=1).stderr
+    assert "named 'cells'. It was deleted" in pincom("models", "show", "cells", status=1).stderr
 
 
 def test_a_key_is_printed_once_and_listed_without_it(pincom):

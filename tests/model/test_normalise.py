@@ -21,6 +21,7 @@ def normalised(method, values, trained_on=COUNTS):
     ("values", "method"),
     [
         (COUNTS, "cpm"),
+        (np.rint(INTENSITIES) * np.resize([1, 1.037], INTENSITIES.shape[1]), "cpm"),
         (rng.poisson(INTENSITIES / 200).astype(float), "cpm"),
         (INTENSITIES, "log2"),
         (INTENSITIES - 10, "asinh"),

@@ -10,10 +10,13 @@ import hashlib
 import multiprocessing
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
+
+assert sys.platform == "linux"  # mypy then skips this module for other systems
 
 # Portable builds of Python lack os.memfd_create and these constants.
 _CLOSE_ON_EXEC_AND_ALLOW_SEALING, _ADD_SEALS, _ALL_SEALS = 3, 1033, 15

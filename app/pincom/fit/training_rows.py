@@ -29,6 +29,8 @@ DESCRIPTIONS: dict[Method, str] = {
     "rank": "ranks within each row",
     "unit": "scaling each row to unit length",
 }
+# A quantifier's counts are whole where no read is shared between genes; intensities hardly ever.
+_WHOLE_SHARE = 0.25
 
 
 class TrainingRows:
@@ -89,5 +91,5 @@ def _suited_method(values: Floats, present: Floats) -> Method:
     if top < 40 or top < _HEAVY_TAIL * np.median(sizes):
         return "none"
     if present.min() >= 0:
-        return "log2"
+        return "cpm" if np.mean(sizes == np.rint(sizes)) > _WHOLE_SHARE else "log2"
     return "asinh" if -np.quantile(present, 0.001) < top / 3 else "none"

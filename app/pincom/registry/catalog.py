@@ -1,7 +1,5 @@
 """The registry as its users see it: rows and artifacts, changed in a safe order."""
 
-import getpass
-import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -14,6 +12,7 @@ from pincom.artifacts.content import VersionContent
 from pincom.artifacts.store import Store, new_id, open_store
 from pincom.database import Database, clock, metadata
 from pincom.errors import ConflictError, InputError, UnavailableError
+from pincom.platforms import user_name
 from pincom.registry import feedback, versions
 from pincom.registry.versions import Version
 from pincom.schemas.models import Event, ModelDetails, ModelSummary, check_name, split_reference
@@ -253,8 +252,4 @@ def _release(connection: Connection, key: str) -> None:
 
 
 def _local_user() -> str:
-    try:
-        return f"user:{getpass.getuser()}"
-    except KeyError, OSError:
-        # A container may run under a number that has no name.
-        return f"user:{os.getuid()}"
+    return f"user:{user_name()}"

@@ -84,6 +84,8 @@ def versions_of(connection: Connection, name: str) -> list[Version]:
     found = [Version(*row) for row in connection.execute(_VERSIONS.where(versions.c.name == name))]
     if found:
         return found
+    if _last_number(connection, name) is not None:
+        raise unknown_model(name, "It was deleted. Train it again, or restore a backup.")
     names = sa.select(versions.c.name).distinct().order_by(versions.c.name).limit(_NAMES_SHOWN)
     known = ", ".join(connection.scalars(names))
     remedy = f"Models here include: {known}." if known else "Train one first, with `pincom train`."
@@ -98,7 +100,14 @@ def resolve(connection: Connection, reference: str) -> Version:
         if version.number == number or (number is None and version.active):
             return version
     numbers = ", ".join(str(version.number) for version in candidates)
-    raise NotFoundError(f"{name} has no version {number}. It has: {numbers}.", "unknown_version")
+    deleted = ", as that was deleted" * (0 < (number or 0) <= (_last_number(connection, name) or 0))
+    raise NotFoundError(
+        f"{name} has no version {number}{deleted}. It has: {numbers}.", "unknown_version"
+    )
+
+
+def _last_number(connection: Connection, name: str) -> int | None:
+    return connection.scalar(sa.select(models.c.last_number).where(models.c.name == name))
 
 
 def points_at(connection: Connection, artifact_key: str) -> bool:
@@ -123,7 +132,7 @@ def add(
     connection: Connection, name: str, columns: dict[str, Any], actor: str, promote_now: bool
 ) -> Version:
     """Record the next version of `name`. A model's only version is always active."""
-    last = connection.scalar(sa.select(models.c.last_number).where(models.c.name == name))
+    last = _last_number(connection, name)
     number = (last or 0) + 1
     if last is None:
         connection.execute(models.insert().values(name=name, last_number=number))

@@ -18,6 +18,7 @@ from pincom.artifacts.store import storage_error
 from pincom.errors import PincomError
 from pincom.jobs.queue import Job
 from pincom.logs import configure_logging, fields
+from pincom.platforms import lower_priority
 from pincom.progress import Progress
 from pincom.settings import Settings
 from pincom.workflows.jobs import Done
@@ -104,7 +105,7 @@ def _serve(pipe: Connection, settings: Settings, short_only: bool) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     when_parent_dies(lambda: os._exit(1))
     # Predictions on the same machine go first, and then short jobs.
-    os.nice(_SHORT_NICENESS if short_only else _NICENESS)
+    lower_priority(_SHORT_NICENESS if short_only else _NICENESS)
     configure_logging(settings.log_level)
     # Imported here, as the parent has no use for the scorer.
     from pincom.worker.tasks import run_task
