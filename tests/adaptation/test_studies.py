@@ -246,3 +246,14 @@ def test_rows_like_the_unlabelled_majority_of_training_are_no_new_study():
     calls = genes.predict_table(study((40, 40, 40, 200), 2)[0])
     assert calls.attrs["summary"]["studies"] == []
     assert calls.accepted.iloc[120:].mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_many_strangers_are_found_though_they_look_like_a_slight_shift(shared, seed):
+    cells = pd.read_csv(shared / "data/pbmc68k_reduced.csv.gz", index_col="id")
+    order = np.random.default_rng(seed).permutation(len(cells))
+    cells = cells.iloc[order[np.argsort(cells.label.to_numpy(str)[order], kind="stable")]]
+    known, query = cells.iloc[::2].query("label != 'Dendritic'"), cells.iloc[1::2]
+    fitted = PINComClassifier(["lda"], folds=3, repeats=1).fit(known.iloc[:, 1:], known.label)
+    calls = fitted.predict_table(query.iloc[:, 1:])
+    assert (calls.reason[query.label == "Dendritic"] == "untrained_class").mean() > 0.7

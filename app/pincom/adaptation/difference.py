@@ -88,10 +88,13 @@ def differs(reference: Reference, sample: Any, too_many_missing: bool = False) -
     called = nearest(points, group_means(points[: len(ours)], labels), 1)[:, 0]
     centred = as_trained.kind == scale.kind == "centred"
     shift, surely = _shift(ours, theirs, called, centred)
+    # Most rows may be expected to have no class, as among genes. The model's guard judges those.
+    if sparse_labels := reference.unlabelled > 0.5:
+        table_mean = reference.table_mean[genes] * joint.weights
+        surely &= bool(_mean_gap(theirs, table_mean) > _LEAST_SHIFT[centred])
     if wide and (too_many_missing or (surely and shift > _LEAST_SHIFT[centred])):
         return Difference(scale, count, genes, shift, shifted=True)
-    if reference.unlabelled > 0.5:
-        # Most rows are expected to have no class, as among genes. The model's guard judges them.
+    if sparse_labels:
         return Difference(scale, count, genes, shift)
 
     cluster = clusters(points, round(np.sqrt(len(points))))
@@ -102,7 +105,8 @@ def differs(reference: Reference, sample: Any, too_many_missing: bool = False) -
     centres, means = group_means(theirs, cluster, len(table)), group_means(ours, labels)
     own, strangers = nearest(centres, means, 1)[:, 0], None
     # Even a shift too small to correct parts the studies' clusters, and would pass for strangers.
-    if wide and shift < _LEAST_SHIFT[0] and (shares := _unexplained(table, found, own)).any():
+    moved = surely and shift > _LEAST_SHIFT[0]
+    if wide and not moved and (shares := _unexplained(table, found, own)).any():
         strangers = Strangers(joint, points, cluster, shares, centres - means[own], own)
     change = _mix_change(table, found, reference.mix)
     return Difference(scale, count, genes, shift, False, change, strangers)
@@ -139,6 +143,12 @@ def _shift(ours: Floats, theirs: Floats, called: Ints, centred: bool) -> tuple[f
         [squares, bounds], 0.25, axis=1, weights=sizes, method="inverted_cdf"
     )
     return float(np.sqrt(max(square, 0))), bool(bound > 0)
+
+
+def _mean_gap(rows: Floats, mean: Floats) -> float:
+    """In the rows' standard deviations a gene, less what chance adds."""
+    square = np.mean((rows.mean(axis=0) - mean) ** 2) / max(float(rows.var(axis=0).mean()), 1e-12)
+    return float(np.sqrt(max(square - _STANDARD_ERRORS / len(rows), 0)))
 
 
 def _mix_change(table: Floats, found: Ints, mix: Floats) -> float:

@@ -31,6 +31,8 @@ class Reference:
         Each gene's usual share of a row's counts.
     unlabelled : float
         The share of the training rows that had no class.
+    table_mean : ndarray of shape (n_features,)
+        Of the logarithms of all training rows, labelled or not.
     """
 
     scale: Scale
@@ -42,6 +44,7 @@ class Reference:
     variance: Floats
     library_shares: Floats
     unlabelled: float
+    table_mean: Floats
 
     @classmethod
     def of(cls, values: Any, y: Ints) -> Self:
@@ -65,6 +68,7 @@ class Reference:
         mean = np.bincount(columns, weights * found, width)
         variance = np.bincount(columns, weights * found * found, width) - mean**2
         counts = np.bincount(columns, np.abs(scale.raw(found)), width)
+        surveyed = blocks(values, spaced(len(y), _SURVEYED_ROWS))
         return cls(
             scale=scale,
             values=found,
@@ -75,6 +79,7 @@ class Reference:
             variance=np.where(variance > 1e-9 * mean**2, variance, 0.0),
             library_shares=counts / max(counts.sum(), 1e-300),
             unlabelled=float(np.mean(y < 0)),
+            table_mean=known_means(np.vstack([scale.logs(block) for block in surveyed])),
         )
 
     @classmethod

@@ -107,7 +107,9 @@ def resolve(connection: Connection, reference: str) -> Version:
 
 
 def _last_number(connection: Connection, name: str) -> int | None:
-    return connection.scalar(sa.select(models.c.last_number).where(models.c.name == name))
+    query = sa.select(models.c.last_number).where(models.c.name == name)
+    last: int | None = connection.scalar(query)
+    return last
 
 
 def points_at(connection: Connection, artifact_key: str) -> bool:
