@@ -13,7 +13,7 @@ from pincom.datasets.query import Query, QueryBlock
 
 _SAMPLED_VALUES, _SAMPLED_ROWS = 40_000_000, (200, 2000)
 # A query of up to this many stored values is kept, so that its file is read only once.
-_HELD_VALUES = 2**24
+_HELD_VALUES = 2**22
 
 
 @dataclass(frozen=True)
