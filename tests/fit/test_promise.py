@@ -5,11 +5,12 @@ import pytest
 
 from benchmarks.audit.sets import read, splits
 from pincom import PINComClassifier
+from pincom.model.scores import Guard
 from tests.blobs import blobs, quick
 
 
 def delivered(model, x, y, precision, **options):
-    table = model.predict_table(x, precision, **options)
+    table = model.predict_table(x, precision, rows_alone=True, **options)
     return np.mean((table.predicted_class == y)[table.accepted]), table.accepted.mean()
 
 
@@ -215,3 +216,12 @@ def test_blank_genes_do_not_raise_what_a_real_model_promises(shared):
     assert model.card_.reachable_precision < 0.9
     assert not model.predict_table(values, 0.9).accepted.any()
     assert model.predict_table(values, 0.85).accepted.mean() > 0.5
+
+
+def test_a_held_out_row_does_not_set_the_distance_limit_that_judges_it():
+    x, y = blobs(60, 10, separation=3)
+    x[0] += 8 * np.random.default_rng(1).choice([-1, 1], 10)
+    held_out = quick().fit(x, y).held_out_
+    withheld = held_out.rows[held_out.scores.guard == Guard.UNLIKE_TRAINING]
+    assert 0 in withheld
+    assert len(withheld) <= 3

@@ -1,7 +1,9 @@
 """From out-of-fold outputs to PIN curves, confidence, guards and precision levels.
 
 Whatever judges a score is fitted on scores that had not seen their own row: the rows are split
-once more, and each part is scored by curves fitted on the others.
+once more, and each part is scored by curves fitted on the others. Only the members'
+temperatures are fitted on all rows: the cross-fitted pool rescales each member again, and
+`python -m benchmarks.audit temperatures` measures what that leaves.
 """
 
 from collections.abc import Callable
@@ -43,7 +45,7 @@ _GUARD_COST = 0.013
 _LEAST_GUARD_ROWS = 30
 # The most that the background guard may withhold of the calls on labelled rows.
 _MOST_BACKGROUND_COST = 0.15
-_CONFIDENCE_SHRINKAGE = Shrinkage(
+CONFIDENCE_SHRINKAGE = Shrinkage(
     first_slope=1, intercept=0.5, slopes=2.5, class_intercepts=10, class_slopes=30
 )
 
@@ -81,6 +83,11 @@ def fit_combination(probabilities: Floats, truth: Ints) -> Combination:
     return Combination(pins, np.argsort(-correct.sum(axis=1), kind="stable"))
 
 
+def assign_parts(data: TrainingSet) -> Ints:
+    """For each labelled row, the part that is left out with it in cross-fitting."""
+    return assign_folds(data.y, data.groups, _PARTS, data.rng("parts"))
+
+
 def tiny_classes(data: TrainingSet) -> Bools:
     return np.asarray(np.bincount(data.y, 1 / data.copies, data.n_classes) < TINY_CLASS + 0.5)
 
@@ -107,7 +114,7 @@ class Calibrator:
         self._threads = threads if len(data.y) > TALL_ROWS else 1
         self._study = data
         self._tiny = tiny_classes(data)
-        self._part_of = assign_folds(data.y, data.groups, _PARTS, data.rng("parts"))
+        self._part_of = assign_parts(data)
         self._parts = range(self._part_of.max() + 1)
         probabilities, truth = whole.outputs.by_class, data.y[whole.rows]
 
@@ -118,9 +125,10 @@ class Calibrator:
         self._combinations = self._without_each_part(combine)
         self.combination = self._combinations[_NO_PART]
         self._pools: dict[tuple[int, bytes], tuple[Floats, Floats]] = {}
-        self._background_limit = np.inf
+        self._background_limits: dict[int, float] = {}
         if unlabelled is not None:
-            self._background_limit = self._fit_background_limit(whole, unlabelled)
+            fit_limit = partial(self._fit_background_limit, whole, unlabelled)
+            self._background_limits = self._without_each_part(fit_limit)
 
     def calibrate(self, found: OutOfFold, active: Bools) -> Calibrated:
         """For one missingness, from outputs that are probabilities by now. Fuller rows go first."""
@@ -130,8 +138,11 @@ class Calibrator:
         scores = self._cross_fitted_scores(found, drafts)
         distances = np.take_along_axis(outputs.distances, scores.predicted[None], axis=0)[0]
         likely = scores.confidence >= LIKELY
-        limits = np.array([_distance_limit(distances, rows, own) for own in (~likely, likely)])
-        passes = (scores.guard == 0) & (distances <= limits[likely.astype(int)])
+        limits, passes = {}, scores.guard == 0
+        for part in drafts:
+            own = self._part_of[rows] == part
+            limits[part] = _distance_limits(distances[~own], rows[~own], likely[~own])
+            passes[own] &= distances[own] <= limits[part][likely[own].astype(int)]
         trials = Trials(scores.confidence, scores.predicted == truth, weights, groups)
         correlation = error_correlation(trials, rows)
 
@@ -141,7 +152,9 @@ class Calibrator:
             pic = class_precision_indices(
                 scores.max_pin[fit], scores.predicted[fit], truth[fit], data.n_classes
             )
-            return replace(drafts[part], levels=levels, pic=Curves.of(pic), distance_limits=limits)
+            return replace(
+                drafts[part], levels=levels, pic=Curves.of(pic), distance_limits=limits[part]
+            )
 
         calibrations = self._without_each_part(finish)
         crossed = self._cross_fitted_scores(found, calibrations)
@@ -172,12 +185,15 @@ class Calibrator:
             lambda part, own: self._scores(calibrations[part], part, found.outputs.take(own)),
         )
 
-    def _fit_background_limit(self, whole: OutOfFold, unlabelled: MemberOutputs) -> float:
-        draft = self._draft(whole, np.ones(len(self._study.members), dtype=bool), _NO_PART)
+    def _fit_background_limit(
+        self, whole: OutOfFold, unlabelled: MemberOutputs, part: int
+    ) -> float:
+        draft = self._draft(whole, np.ones(len(self._study.members), dtype=bool), part)
         called, others = (
-            self._scores(draft, _NO_PART, outputs).confidence >= LIKELY
+            self._scores(draft, part, outputs).confidence >= LIKELY
             for outputs in (whole.outputs, unlabelled)
         )
+        called &= self._part_of[whole.rows] != part
         return separating_limit(
             whole.outputs.background[called],
             float(self._weights(whole.rows)[called].sum()),
@@ -202,13 +218,13 @@ class Calibrator:
         predicted = self._combinations[part].votes(outputs.by_class, active).predicted
         inputs = weigh(logs, pool, offsets, predicted, outputs.distances)[1]
         coefficients = fit_class_logistic(
-            inputs, predicted, classes, predicted == truth, weights, _CONFIDENCE_SHRINKAGE
+            inputs, predicted, classes, predicted == truth, weights, CONFIDENCE_SHRINKAGE
         )
         zero = Curves(np.zeros(classes + 1), np.zeros(classes + 1), np.arange(classes + 2))
         levels, limits = Levels(zero, self._tiny), np.full(2, np.inf)
         confidence = Confidence(pool, offsets, coefficients)
         return MissingnessCalibration(
-            active, confidence, levels, zero, limits, self._background_limit
+            active, confidence, levels, zero, limits, self._background_limits.get(part, np.inf)
         )
 
     def _levels(
@@ -222,10 +238,14 @@ class Calibrator:
         return Levels(Curves.of([*curves, tails.levels(OVERALL_RISK)]), self._tiny)
 
 
-def _distance_limit(distances: Floats, rows: Ints, among: Bools) -> float:
-    if len(np.unique(rows[among])) >= _LEAST_GUARD_ROWS:
-        distances, rows = distances[among], rows[among]
-    return upper_limit(distances, len(np.unique(rows)), _GUARD_COST)
+def _distance_limits(distances: Floats, rows: Ints, likely: Bools) -> Floats:
+    """For doubtful calls and for likely ones; a kind with few rows takes the limit of both."""
+
+    def limit(among: Bools) -> float:
+        among = among | (len(np.unique(rows[among])) < _LEAST_GUARD_ROWS)
+        return upper_limit(distances[among], len(np.unique(rows[among])), _GUARD_COST)
+
+    return np.array([limit(~likely), limit(likely)])
 
 
 def upper_limit(values: Floats, rows: int, chance: float) -> float:
