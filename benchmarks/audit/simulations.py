@@ -1,12 +1,12 @@
 """Made-up data whose truth is known, so that each training's real precision can be measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.audit.tables import markdown
+from benchmarks.audit.tables import KEPT_PROMISE, kept_promise, markdown
 from pincom import PINComClassifier
 from pincom.arrays import Floats, Ints
 from pincom.model.scores import Scores
@@ -58,56 +58,59 @@ WORLDS = {
     "reduced: 1,600 rows, 300 features": World(1600, 300, 8, 60, 0.3, 1.4),
     "groups of 5, given": World(400, 20, 3, 10, 0.7, group_size=5),
     "groups of 5, not given": World(400, 20, 3, 10, 0.7, group_size=5, groups_given=False),
+    "36 rows in 12 classes": World(36, 30, 12, 30, 0.9),
 }
 
 
-def run_trial(world: World, seed: int) -> tuple[PINComClassifier, Scores, Ints]:
+def run_trial(
+    world: World, seed: int, members: Sequence[str] | None
+) -> tuple[PINComClassifier, Scores, Ints]:
     """Train in a fresh draw of the world; return the model, new rows' scores and their classes."""
     rng = np.random.default_rng(seed)
     centres = np.zeros((world.classes, world.features))
     centres[:, : world.signal] = world.separation * rng.normal(size=(world.classes, world.signal))
     x, y, groups = world.draw(centres, world.rows, rng)
-    model = PINComClassifier(random_state=seed, n_jobs=1)
+    model = PINComClassifier(members, random_state=seed, n_jobs=1)
     model.fit(x, y, groups if world.groups_given else None)
     new_x, new_y, _ = world.draw(centres, _NEW_ROWS, rng)
     return model, model.predict_scores(new_x), new_y
 
 
-def true_precisions(world: World, seed: int) -> Floats:
-    """Of shape (asked, 1 + classes, 2): the calls and the right ones, overall and by class."""
-    model, scores, truth = run_trial(world, seed)
+def true_precisions(world: World, seed: int, members: Sequence[str] | None = None) -> Floats:
+    """Of shape (asked, 1 + classes): overall and by class, and NaN without calls."""
+    model, scores, truth = run_trial(world, seed, members)
     predicted = model.classes_[scores.predicted]
-    counts = np.zeros((len(ASKED), 1 + world.classes, 2))
+    precisions = np.full((len(ASKED), 1 + world.classes), np.nan)
     for place, asked in enumerate(ASKED):
         overall, within = scores.levels >= asked
         called = [overall, *(within & (predicted == k) for k in range(world.classes))]
-        counts[place] = [(rows.sum(), (rows & (predicted == truth)).sum()) for rows in called]
-    return counts
+        for scope, rows in enumerate(called):
+            if rows.sum() >= _LEAST_CALLS:
+                precisions[place, scope] = (predicted == truth)[rows].mean()
+    return precisions
 
 
-def _cell(counts: Floats, asked: float) -> str:
-    """`counts` is (trainings, scopes, 2). A training that makes no calls breaks no promise."""
-    calls, right = counts[..., 0], counts[..., 1]
-    measured = calls >= _LEAST_CALLS
-    if not measured.any():
-        return "no calls"
-    kept = 1 - (measured & (right < asked * calls)).mean(axis=0)
-    average = (right[measured] / calls[measured]).mean()
-    return f"{kept.min():.0%}, {average:.3f} ({measured.mean():.0%})"
+def _worst_scope(precisions: Floats, asked: float) -> str:
+    """`precisions` is (trainings, scopes)."""
+    faults = (precisions < asked).sum(axis=0) + 0.5 * ~np.isnan(precisions).all(axis=0)
+    return kept_promise(precisions[:, faults.argmax()], asked)
 
 
-def report(trials: int, jobs: int) -> Iterator[str]:
-    results = {
-        name: np.array(Parallel(jobs)(delayed(true_precisions)(world, s) for s in range(trials)))
-        for name, world in WORLDS.items()
-    }
+def tables(results: dict[str, Floats]) -> Iterator[str]:
+    """`results` holds, for each world, the `true_precisions` of its trainings."""
     for title, scopes in (("Overall", slice(0, 1)), ("per_class, worst class", slice(1, None))):
-        yield markdown(
-            f"{title}: trainings of {trials} that keep the promise, mean true precision "
-            "(share that make calls)",
-            ["World", *map(str, ASKED)],
-            [
-                [name, *(_cell(counts[:, i, scopes], asked) for i, asked in enumerate(ASKED))]
-                for name, counts in results.items()
-            ],
-        )
+        lines = [
+            [name, *map(_worst_scope, found[:, :, scopes].swapaxes(0, 1), ASKED, strict=True)]
+            for name, found in results.items()
+        ]
+        pooled = np.hstack([np.hstack(found[:, :, scopes]) for found in results.values()])
+        lines.append(["All, pooled", *map(kept_promise, pooled, ASKED, strict=True)])
+        yield markdown(f"{title}. {KEPT_PROMISE}", ["World", *map(str, ASKED)], lines)
+
+
+def report(trials: int, members: Sequence[str] | None, jobs: int) -> Iterator[str]:
+    def run(world: World) -> Floats:
+        runs = (delayed(true_precisions)(world, seed, members) for seed in range(trials))
+        return np.array(Parallel(jobs)(runs))
+
+    return tables({name: run(world) for name, world in WORLDS.items()})

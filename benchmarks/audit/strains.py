@@ -1,4 +1,4 @@
-"""The ways in which the promise breaks in practice, one measurement each."""
+"""The ways in which the promise breaks when each row is scored alone, one measurement each."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ Judged = tuple[pd.DataFrame, Table]
 
 
 def _judge(model: PINComClassifier, test: Table, asked: float) -> Judged:
-    return model.predict_table(test.values, asked), test
+    return model.predict_table(test.values, asked, rows_alone=True), test
 
 
 def _delivered(judged: list[Judged]) -> str:
@@ -42,7 +42,7 @@ def shuffled_labels(data: Path) -> str:
             train = split.train.labelled
             train = replace(train, labels=np.random.default_rng(number).permutation(train.labels))
             train = train.take(np.tile(np.arange(len(train.ids)), copies))
-            calls = train.fit(random_state=number, **options).predict_table(split.test.values, 0.9)
+            calls, _ = _judge(train.fit(random_state=number, **options), split.test, 0.9)
             accepted, rows = accepted + calls.accepted.sum(), rows + len(calls)
         lines.append([title, f"{accepted} of {rows:,}"])
     return markdown("Shuffled labels", ["Case", "Accepted at 0.9"], lines)
@@ -76,7 +76,7 @@ def unknown_classes(data: Path) -> str:
             ordinary += list(withheld[~unknown & (unguarded >= asked)])
         lines.append([name, asked, *(f"{sum(w)} of {len(w):,}" for w in (strange, ordinary))])
     split = next(splits(data, "khan"))
-    calls = split.train.fit().predict_table(split.test.values, 0.9)
+    calls, _ = _judge(split.train.fit(), split.test, 0.9)
     withheld, unknown = calls.reason == "unlike_training", split.test.labels == "non-SRBCT"
     cells = (f"{withheld[rows].sum()} of {rows.sum()}" for rows in (unknown, ~unknown))
     lines.append([f"khan ({calls.accepted[unknown].sum()} non-SRBCT accepted)", 0.9, *cells])
@@ -92,7 +92,7 @@ def unlabelled_genes(data: Path) -> str:
     for use in ("reference", "background"):
         counts = []
         for seed in range(SEEDS):
-            calls = table.fit(unlabelled=use, random_state=seed).predict_table(genes.values, 0.7)
+            calls, _ = _judge(table.fit(unlabelled=use, random_state=seed), genes, 0.7)
             right = calls.accepted & (calls.predicted_class == truth)
             on_known = calls.accepted & pd.notna(truth)
             bound = calls.attrs["summary"]["precision_lower_bound"] or 0.0
