@@ -89,7 +89,13 @@ def assign_parts(data: TrainingSet) -> Ints:
 
 
 def tiny_classes(data: TrainingSet) -> Bools:
-    return np.asarray(np.bincount(data.y, 1 / data.copies, data.n_classes) < TINY_CLASS + 0.5)
+    """The classes that may not lean on larger ones.
+
+    None where such classes hold most of the rows, as the pooled evidence is then their own.
+    """
+    sizes = np.bincount(data.y, 1 / data.copies, data.n_classes)
+    tiny = sizes < TINY_CLASS + 0.5
+    return np.asarray(tiny & (sizes[tiny].sum() <= sizes[~tiny].sum()))
 
 
 @dataclass(frozen=True)
