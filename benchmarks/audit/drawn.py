@@ -14,7 +14,7 @@ from pincom.fit.regressions import fit_class_logistic
 from pincom.model.missingness_calibration import LIKELY
 
 ASKED = (0.7, 0.8, 0.9, 0.95)
-ROWS = (30, 100, 300, 1000)
+ROWS = (12, 30, 100, 300, 1000)
 _PARTS = 5
 _RANKS = (np.arange(1000) + 0.5) / 1000
 

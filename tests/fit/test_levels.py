@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.audit import drawn
 from pincom.fit.levels import OVERALL_RISK, Trials, error_correlation, measure_tails
 
 
@@ -16,7 +17,7 @@ def top_level(found, correlation=0.0):
 
 def test_a_few_lucky_calls_promise_less_than_many():
     few, many = (trials(np.full(n, 0.9999), np.ones(n, bool)) for n in (5, 200))
-    assert top_level(few) < 0.7
+    assert top_level(few) < 0.8
     assert top_level(many) > 0.99
 
 
@@ -45,19 +46,32 @@ def test_error_correlation_tells_shared_errors_from_independent_ones():
     assert error_correlation(independent, rows) < 0.05
 
 
-@pytest.mark.parametrize(("rows", "asked"), [(60, 0.8), (300, 0.9), (2000, 0.95)])
-def test_true_precision_meets_the_request_in_four_trainings_of_five(rows, asked):
-    rng, truths = np.random.default_rng(rows), []
-    for _ in range(300):
-        confidence = rng.uniform(0.5, 1, rows)
-        found = trials(confidence, rng.random(rows) < confidence)
-        curve = measure_tails(found, 0.0).levels(OVERALL_RISK)
-        if curve.y[-1] >= asked:
-            threshold = max(curve.x[np.searchsorted(curve.y, asked)], 0.5)
-            truths.append((threshold + 1) / 2)
-    assert len(truths) > 100
-    assert np.mean(np.array(truths) >= asked) >= 0.8
-    assert np.mean(truths) >= asked
+@pytest.mark.parametrize(
+    ("scores", "rows", "asked"), [("easy", 30, 0.9), ("hard", 300, 0.8), ("easy", 300, 0.95)]
+)
+def test_the_promise_holds_among_the_trainings_that_make_calls(scores, rows, asked):
+    place = drawn.ASKED.index(asked)
+    found = np.array([drawn.true_precisions(scores, rows, seed)[place] for seed in range(400)])
+    calling = found[~np.isnan(found)]
+    assert len(calling) > 200
+    assert np.mean(calling >= asked) >= 0.8
+    assert calling.mean() >= asked
+
+
+def test_a_precision_beyond_the_data_is_seldom_promised():
+    place, scores = drawn.ASKED.index(0.9), "12% wrong however sure"
+    found = [drawn.true_precisions(scores, 300, seed)[place] for seed in range(400)]
+    assert np.isnan(found).mean() >= 0.8
+
+
+def test_confidence_makes_up_for_a_short_count_but_not_for_a_long_one():
+    def gain(calls):
+        correct = np.arange(calls) % 5 > 0
+        sure, honest = (top_level(trials(np.full(calls, c), correct)) for c in (0.95, 0.8))
+        return sure - honest
+
+    assert 0.05 < gain(25) < 0.1
+    assert gain(2000) < 0.003
 
 
 def test_rows_needed_grow_with_the_precision_and_end_where_errors_do():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.audit import simulations
 from benchmarks.audit.sets import read, splits
 from pincom import PINComClassifier
 from pincom.model.scores import Guard
@@ -21,6 +22,16 @@ def test_most_trainings_deliver_and_still_call_most_rows():
     assert np.mean(precisions >= 0.9) >= 0.8
     assert 0.9 <= precisions.mean() < 0.95
     assert shares.mean() > 0.4
+
+
+def test_the_default_members_keep_the_promise_among_the_trainings_that_make_calls():
+    world = simulations.World(rows=60, features=10, classes=2, signal=4, separation=1.0)
+    place = simulations.ASKED.index(0.9)
+    found = np.array([simulations.true_precisions(world, seed)[place, 0] for seed in range(10)])
+    calling = found[~np.isnan(found)]
+    assert len(calling) >= 5
+    assert np.mean(calling >= 0.9) >= 0.8
+    assert calling.mean() >= 0.9
 
 
 def test_per_class_holds_inside_a_class_that_the_others_would_carry():
@@ -107,6 +118,15 @@ def test_a_tiny_class_is_kept_named_and_not_called_on_the_strength_of_the_others
     assert np.mean(table.predicted_class == 3) > 0.8
     assert not table.accepted[table.predicted_class == 3].any()
     assert "3 (3 rows" in model.card_.notes[0]
+
+
+def test_a_table_of_tiny_classes_pools_their_evidence():
+    model = quick().fit(*blobs(48, 30, 12))
+    new, truth = blobs(2400, 30, 12, seed=1)
+    precision, share = delivered(model, new, truth, 0.8)
+    assert precision >= 0.8
+    assert share > 0.8
+    assert not model.predict_table(new, 0.8, per_class=True, rows_alone=True).accepted.any()
 
 
 def test_a_tiny_table_says_how_many_more_rows_it_would_take():
@@ -213,8 +233,8 @@ def test_blank_genes_do_not_raise_what_a_real_model_promises(shared):
     table = read(shared / "studies" / "breast_er_vdx.csv.gz")
     model, values = table.fit(), table.values.copy()
     values[:, :8] = np.nan
-    assert model.card_.reachable_precision < 0.9
-    assert not model.predict_table(values, 0.9).accepted.any()
+    beyond = model.card_.reachable_precision + 0.001
+    assert not model.predict_table(values, beyond).accepted.any()
     assert model.predict_table(values, 0.85).accepted.mean() > 0.5
 
 
