@@ -14,6 +14,7 @@ NEEDS = {
     "train": {
         "post /v1/models/{name}/trainings",
         "post /v1/models/{name}/refits",
+        "post /v1/models/{name}/adaptations",
         "post /v1/models/{name}/comparisons",
         "post /v1/inspections",
         "post /v1/evaluations",

@@ -250,7 +250,7 @@ def _other_names(features: Axis) -> dict[str, str]:
 
 def _patients(ids: list[str]) -> dict[str, list[str]]:
     """TCGA's barcodes tell which samples are one patient's, which the folds must not split."""
-    patients = list(map(tcga_patient, ids)) if tcga_patient(ids[0]) else []
+    patients = list(map(tcga_patient, ids)) if ids and tcga_patient(ids[0]) else []
     return {"patient": patients} if repeated(list(filter(None, patients))) else {}
 
 
