@@ -1,6 +1,7 @@
 """Whether a call is accepted. Predictions, model cards and evaluations all ask here."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +12,16 @@ from pincom.schemas.method import CallOptions
 
 # Why a row was not accepted, by its guard.
 REASONS = ("below_precision", *(guard.name.lower() for guard in Guard if guard))
+
+
+class Levelled(Protocol):
+    """The part of `Scores` that a plain request reads."""
+
+    @property
+    def levels(self) -> Floats: ...
+
+    @property
+    def guard(self) -> Ints: ...
 
 
 @dataclass(frozen=True)
@@ -45,16 +56,15 @@ def accept(
     """
     level = scores.levels[int(options.per_class)]
     if not options.uses_cutoff:
-        passes = level >= options.precision
-    else:
-        min_pin = options.min_pin or 0.0
-        if options.recall is not None:
-            assert by_max_pin is not None
-            min_pin = by_max_pin.threshold_for_recall(options.recall)
-        passes = (scores.max_pin >= min_pin) & (scores.pic >= (options.min_pic or 0.0))
+        return Calls(scores, level, accepted_at(scores, options.precision, options.per_class))
+    min_pin = options.min_pin or 0.0
+    if options.recall is not None:
+        assert by_max_pin is not None
+        min_pin = by_max_pin.threshold_for_recall(options.recall)
+    passes = (scores.max_pin >= min_pin) & (scores.pic >= (options.min_pic or 0.0))
     return Calls(scores, level, passes & (scores.guard == 0))
 
 
-def accepted_at(scores: Scores, precision: float, per_class: bool = False) -> Bools:
+def accepted_at(scores: Levelled, precision: float, per_class: bool = False) -> Bools:
     """Which rows a plain request for `precision` accepts."""
-    return accept(scores, CallOptions(precision=precision, per_class=per_class)).accepted
+    return np.asarray((scores.levels[int(per_class)] >= precision) & (scores.guard == 0))

@@ -93,7 +93,7 @@ def prepare(
         check_array(X, **MATRIX_CHECKS),
         options.members if members is None else members,
     )
-    features = _feature_names(column_names(X) if features is None else features, matrix.shape[1])
+    features = feature_names(column_names(X) if features is None else features, matrix.shape[1])
     classes, labels = encode_labels(given_labels, _rows_with_values(matrix))
     given_groups = encode_groups(groups, len(labels))
     labelled, unlabelled = np.flatnonzero(labels >= 0), np.flatnonzero(labels == UNLABELLED)
@@ -134,7 +134,7 @@ def prepare(
         blocks=blocks,
         members=recipes,
         seed=options.seed,
-        notes=(*notes, *_relatives_notes(relatives, given is not None)),
+        notes=(*notes, *relatives_notes(relatives, given is not None)),
     )
 
 
@@ -148,7 +148,7 @@ def unnamed_features(width: int) -> tuple[str, ...]:
     return tuple(f"x{j}" for j in range(width))
 
 
-def _feature_names(names: Sequence[str] | None, width: int) -> tuple[str, ...]:
+def feature_names(names: Sequence[str] | None, width: int) -> tuple[str, ...]:
     features = unnamed_features(width) if names is None else tuple(map(str, names))
     if len(set(features)) != width or len(features) != width:
         raise InputError(
@@ -166,7 +166,7 @@ def _rows_with_values(matrix: Any) -> Bools:
     return np.concatenate([~np.isnan(dense_rows(matrix, part)).all(axis=1) for part in parts])
 
 
-def _relatives_notes(relatives: Relatives, given: bool) -> list[str]:
+def relatives_notes(relatives: Relatives, given: bool) -> list[str]:
     notes, count = [], int(relatives.groups.max()) + 1
     if given:
         notes.append(f"The {count:,} groups were kept whole in every split.")

@@ -36,6 +36,8 @@ Flags = Annotated[Bools, _readable(types.boolean, 1)]
 ByteMatrix = Annotated[NDArray[np.uint8], _readable(types.uint8, 2)]
 ShortMatrix = Annotated[NDArray[np.uint16], _readable(types.uint16, 2)]
 WritableMatrix = Annotated[Floats, types.Array(types.float64, 2, "C")]
+Singles = Annotated[Floats, _readable(types.float32, 2)]
+WritableSingles = Annotated[Floats, types.Array(types.float32, 2, "C")]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Fusing a multiply with an add is allowed, reordering sums is not: a row must give the same

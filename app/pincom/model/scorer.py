@@ -94,12 +94,7 @@ class Scorer:
 
         `values` is an array or a sparse matrix, and the same rows score alike as either.
         """
-        if values.ndim != 2 or values.shape[1] != len(self.features):
-            raise InputError(
-                f"The model takes rows of {len(self.features)} values, and got an array of shape "
-                f"{values.shape}. Send one value for each feature, in the model's order.",
-                "wrong_width",
-            )
+        check_width(values, self.features)
         values = values if isinstance(values, np.ndarray) else values.tocsr()
         count = values.shape[0]
         if count <= _LEAST_RUN or (count <= BLOCK_ROWS and values.size <= _RUN_VALUES):
@@ -146,6 +141,15 @@ class Scorer:
         # Hidden values can look better than whole rows by luck, which is no evidence for more.
         stated = self.stated_levels(scores.predicted)
         return replace(scores, levels=np.minimum(scores.levels, stated))
+
+
+def check_width(values: Any, features: tuple[str, ...]) -> None:
+    if values.ndim != 2 or values.shape[1] != len(features):
+        raise InputError(
+            f"The model takes rows of {len(features)} values, and got an array of shape "
+            f"{values.shape}. Send one value for each feature, in the model's order.",
+            "wrong_width",
+        )
 
 
 def _run_length(values: Any, threads: int) -> int:

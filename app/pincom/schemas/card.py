@@ -4,6 +4,8 @@ import math
 
 from pydantic import BaseModel, Field
 
+from pincom.schemas.pairs import PairCard
+
 
 class CurveCard(BaseModel):
     """Precision and recall of the calls that score at least each threshold."""
@@ -50,6 +52,11 @@ class ModelCard(BaseModel):
     expected_calls: list[ExpectedCalls]
     adaptation: list[str] = Field([], description="What `pincom adapt` found, if it made this.")
     notes: list[str] = Field(description="What training did and noticed, in plain sentences.")
+    pairs: PairCard | None = Field(
+        None,
+        description="Set where a row has many classes. Accuracy and expected calls are then those "
+        "of each row's best class, and every row counts as labelled.",
+    )
 
 
 def rounded_down(precision: float) -> float:

@@ -66,6 +66,8 @@ PRESETS = {
     ),
     "paper": ("rf", "rfo", "svm", "svmo", "nn"),
 }
+# What a model of (row, class) pairs fits on each table.
+PAIR_MEMBERS = ("extra_trees", "kernel_ridge", "kernel_ridge_shape", "kernel_ridge_whitened")
 # The default for data that is reduced to components, where the others add time and no precision.
 REDUCED_MEMBERS = ("kernel_ridge", "lda", "nn_shape")
 # What the default adds for each block of columns, to decide rows that lack the other blocks.
@@ -86,7 +88,7 @@ def find_member(name: str) -> BuiltIn | None:
 def check_members(members: list[str]) -> None:
     """Refuse an unknown or repeated name. Whether a block exists depends on the table."""
     for member in members:
-        if find_member(member) is None:
+        if find_member(member) is None and member_name(member) not in PAIR_MEMBERS:
             raise unknown_member(member[:80])
     check_listed_once(list(map(member_name, members)))
 

@@ -1,5 +1,6 @@
 """Train several one-layer nets at once, as one stack of matrix products."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,17 @@ def _tune(task: Task, width: int, penalties: tuple[float, ...]) -> float:
         shares = stack.forward(task.x[held].T.astype(np.float32))[1]
         losses -= np.log(shares[:, task.y[held], np.arange(len(held))] + 1e-3).sum(axis=1)
     return penalties[int(losses.argmin())]
+
+
+def adam(parameters: Floats, gradient: Callable[[int], Floats], steps: int, rate: float) -> None:
+    """Minimise in place, in float32, at a rate that falls to zero."""
+    momentum, size = np.zeros((2, len(parameters)), np.float32)
+    for step in range(1, steps + 1):
+        slope = gradient(step)
+        momentum += 0.1 * (slope - momentum)
+        size += 0.01 * (slope**2 + 1e-16 - size)
+        unbiased = (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        parameters -= rate * (1 - step / (steps + 1)) * unbiased * momentum / np.sqrt(size)
 
 
 class _Stack:
@@ -87,15 +99,13 @@ class _Stack:
         ]
         steps = int(np.clip(25 * len(batches), 60, 1000))
         penalty = self._penalty / n
-        momentum, size = np.zeros((2, len(self._flat)), np.float32)
-        for step in range(1, steps + 1):
+
+        def gradient(step: int) -> Floats:
             self._backward(*batches[step % len(batches)])
             self._gradient += penalty * self._flat
-            momentum += 0.1 * (self._gradient - momentum)
-            size += 0.01 * (self._gradient**2 + 1e-16 - size)
-            rate = self._rate * (1 - step / (steps + 1))
-            unbiased = (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            self._flat -= rate * unbiased * momentum / np.sqrt(size)
+            return np.asarray(self._gradient)
+
+        adam(self._flat, gradient, steps, self._rate)
 
     def _backward(self, x: Floats, indicators: Floats) -> None:
         hidden, error = self.forward(x)

@@ -1,0 +1,123 @@
+"""Fit one member for all classes, and score each row as if its group had been left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.tree import ExtraTreeRegressor
+
+from pincom.arrays import Bools, Floats, Ints
+from pincom.fit.learners.task import assign_folds
+from pincom.model.pairs.arithmetic import singles
+from pincom.model.pairs.data import Sparse
+from pincom.model.pairs.members import PairForest, PairRidge, mixed, similarities_to
+from pincom.model.pairs.sources import Located, Similarity
+
+# A kernel of more rows than this is solved in random parts, whose answers are averaged.
+MOST_KERNEL_ROWS = 6500
+_RUN_ROWS = 512
+_TREES, _TREE_FOLDS, _TREE_TARGETS = 240, 3, 12
+
+
+@dataclass(frozen=True)
+class PairTask:
+    """The training rows, and the sources that one member needs them to be in."""
+
+    rows: Located
+    memberships: Sparse
+    groups: Ints
+    sources: Bools
+    rng: np.random.Generator
+
+    @property
+    def usable(self) -> Ints:
+        return np.flatnonzero(self.rows.present[self.sources].all(axis=0))
+
+    def split(self, count: int) -> list[Ints]:
+        """The usable rows in up to `count` random parts, with groups whole."""
+        rows = self.usable
+        parts = assign_folds(np.zeros(len(rows), np.int64), self.groups[rows], count, self.rng)
+        return [rows[parts == part] for part in range(parts.max() + 1)]
+
+
+def _in_runs(rows: Ints) -> list[Ints]:
+    return np.array_split(rows, max(1, -(-len(rows) // _RUN_ROWS)))
+
+
+def fit_ridge(
+    task: PairTask, similarities: Sequence[Similarity], mix: Floats, penalty: float, out: Floats
+) -> PairRidge:
+    """One inverse serves every class, and gives the held-out scores in closed form.
+
+    They go into `out`, of shape (rows, classes), which must be zero.
+    """
+    labels, usable = task.memberships.matrix, task.usable
+    bias = singles(labels[usable].sum(axis=0) / len(usable))
+    parts = task.split(-(-len(usable) // MOST_KERNEL_ROWS))
+    weights = np.zeros(out.shape, np.float32)
+
+    def kernel(rows: Ints, among: Ints) -> Floats:
+        return mixed(mix, similarities_to(task.rows.take(rows), similarities, mix > 0, among))
+
+    for part in parts:
+        matrix = np.empty((len(part), len(part)), np.float32)
+        for run in _in_runs(np.arange(len(part))):
+            matrix[run] = kernel(part[run], part)
+        # Averaging the parts steadies them as a penalty does.
+        matrix[np.diag_indices(len(part))] += penalty / np.sqrt(len(parts))
+        inverse = linalg.inv(matrix.T, overwrite_a=True, check_finite=False, assume_a="pos").T
+        own = singles((labels[part].T @ np.ascontiguousarray(inverse)).T)
+        own -= inverse.sum(axis=1, keepdims=True) * bias
+        weights[part] = own / len(parts)
+        for run in _in_runs(np.setdiff1d(usable, part)) if len(parts) > 1 else ():
+            out[run] += kernel(run, part) @ own + bias
+        out[part] += labels[part].toarray() - _held_out_errors(inverse, own, task.groups[part])
+    out /= len(parts)
+    return PairRidge(task.sources, mix, weights, bias)
+
+
+def _held_out_errors(inverse: Floats, weights: Floats, groups: Ints) -> Floats:
+    """A group's errors, when it is left out, solve its own block of the inverse for its weights."""
+    errors = weights / np.diag(inverse)[:, None]
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        if len(rows) > 1:
+            errors[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
+    return np.asarray(errors)
+
+
+def fit_trees(task: PairTask, out: Floats) -> PairForest:
+    """Extra trees, each on a few random mixtures of the classes and without a third of the groups.
+
+    A row's held-out scores, from the trees that left it out, go into `out`.
+    """
+    x, labels = task.rows.positions[int(task.sources.argmax())], task.memberships.matrix
+    count = _TREES // 2 if len(task.usable) > MOST_KERNEL_ROWS else _TREES
+    left_out = [part for _ in range(count // _TREE_FOLDS) for part in task.split(_TREE_FOLDS)]
+    trees, leaves = [], []
+    voting = np.zeros((len(x), len(left_out)), bool)
+    for number, held in enumerate(left_out):
+        voting[held, number] = True
+        rows = np.setdiff1d(task.usable, held, assume_unique=True)
+        targets = labels @ task.rng.standard_normal((labels.shape[1], _TREE_TARGETS), np.float32)
+        learner = ExtraTreeRegressor(
+            min_samples_leaf=5,
+            max_features=int(np.clip(round(0.3 * x.shape[1]), 1, 40)),
+            random_state=int(task.rng.integers(2**31)),
+        )
+        tree = learner.fit(x[rows], targets[rows]).tree_
+        leaf = tree.apply(x[rows])
+        shares = 1 / np.bincount(leaf)[leaf]
+        leaves.append(sparse.csr_array((shares, (leaf, rows)), (tree.node_count, len(x))))
+        children = np.column_stack((tree.children_left, tree.children_right))
+        trees.append((tree.feature.copy(), tree.threshold.copy(), children))
+    features, limits, children = map(np.concatenate, zip(*trees, strict=True))
+    sizes = np.array([len(tree[0]) for tree in trees])
+    roots = np.cumsum(sizes) - sizes
+    children += np.repeat(roots, sizes)[:, None]
+    held_in = Sparse.of(sparse.vstack(leaves))
+    forest = PairForest(task.sources, roots, features, limits, children, held_in, task.memberships)
+    for run in _in_runs(task.usable):
+        out[run] = forest.votes(task.rows.take(run), voting[run])
+    return forest

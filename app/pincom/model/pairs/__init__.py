@@ -1,0 +1,1 @@
+"""A model of (row, class) pairs, for rows that have any number of classes."""
