@@ -9,6 +9,7 @@ from pincom.acceptance.calls import REASONS, Calls
 from pincom.acceptance.reachable_precision import unreachable
 from pincom.arrays import Bools, Floats, Ints
 from pincom.model.jit import Flags, Indices, Vector, WritableMatrix, kernel
+from pincom.model.pairs.scorer import PairScorer
 from pincom.model.scorer import Scorer
 from pincom.model.scores import ByRow, Guard
 from pincom.schemas.method import CallOptions
@@ -37,11 +38,15 @@ class _Sample(ByRow):
 class BatchTotals:
     """Sums up calls in constant memory. The result does not depend on how they came in blocks.
 
-    `adapted` says that the calls' confidence allows for their batch already.
+    `adapted` says that the calls' confidence allows for their batch already. A pair model's
+    classes are no shares of one whole, so its batches have no mix to allow for either.
     """
 
-    def __init__(self, scorer: Scorer, options: CallOptions, adapted: bool = False) -> None:
-        self._scorer, self._options, self._adapted = scorer, options, adapted
+    def __init__(
+        self, scorer: Scorer | PairScorer, options: CallOptions, adapted: bool = False
+    ) -> None:
+        self._scorer, self._options = scorer, options
+        self._adapted = adapted or isinstance(scorer, PairScorer)
         self._rows = 0
         self._reasons = np.zeros(len(REASONS) + 1, np.int64)  # the last are accepted
         # By predicted class: the rows, those accepted, their summed confidence, and the part of
@@ -65,7 +70,8 @@ class BatchTotals:
         )
         self._reasons += np.bincount(calls.reasons, minlength=len(self._reasons))
         self._rows += len(calls.accepted)
-        self._unsampled.append(calls)
+        if not self._adapted:
+            self._unsampled.append(calls)
         while self._rows >= _LEAST_ROWS and self._unsampled:
             self._extend_sample(self._unsampled.pop(0))
 

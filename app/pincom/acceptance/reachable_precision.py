@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pincom.model.pairs.scorer import PairScorer
 from pincom.model.scorer import Expectations, Scorer
 from pincom.schemas.card import rounded_down
 from pincom.schemas.method import CallOptions
@@ -11,7 +12,7 @@ from pincom.schemas.method import CallOptions
 _NAMED_CLASSES = 8
 
 
-def unreachable(scorer: Scorer, options: CallOptions) -> list[str]:
+def unreachable(scorer: Scorer | PairScorer, options: CallOptions) -> list[str]:
     """One sentence if the request is out of reach, overall or for some classes; else nothing."""
     reachable, asked = scorer.expectations.reachable.tolist(), options.precision
     if not options.per_class:

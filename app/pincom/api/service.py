@@ -24,7 +24,7 @@ from pincom.schemas.options import PredictOptions
 from pincom.schemas.predictions import BatchSummary
 from pincom.schemas.server import KeyScope
 from pincom.settings import MIB, Settings
-from pincom.workflows.predict import Prediction
+from pincom.workflows.predict import PairPredictor, Prediction
 
 # Below this, a thread's hand-over costs too large a share of the work itself.
 _INLINE_SECONDS = 0.005
@@ -84,7 +84,7 @@ class Service:
         model: LoadedModel,
         samples: Samples,
         options: PredictOptions,
-        reply: Callable[[CallTable, BatchSummary, list[str]], T],
+        reply: Callable[[Any, BatchSummary, list[str]], T],
     ) -> T:
         """Predict, and write out the calls: here if that is quick, else in a thread."""
 
@@ -101,6 +101,8 @@ class Service:
 
         unused = sum(group.values.shape[1] for group in samples.groups) - len(model.example)
         slow = len(samples.ids) * model.row_seconds >= _INLINE_SECONDS or unused > _INLINE_NAMES
+        # A pair model needs each row's id, which requests that are scored together would lose.
+        slow |= isinstance(model.predictor, PairPredictor)
         if slow or options.align_cohort or model.predictor.may_be_study(options, len(samples.ids)):
             return await self.in_thread(alone)
         prediction = model.predictor.of_samples(samples, options)

@@ -24,7 +24,7 @@ from joblib.numpy_pickle import NumpyUnpickler
 from pincom.artifacts.content import FORMAT, Manifest, TrainingData, VersionContent
 from pincom.artifacts.state import STORED_NAMES, from_state, to_state
 from pincom.artifacts.store import Store
-from pincom.errors import UnavailableError
+from pincom.errors import InputError, UnavailableError
 from pincom.schemas.card import ModelCard
 from pincom.schemas.options import FeatureRecipe
 from pincom.settings import MIB
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from pincom.adaptation.reference import Reference
     from pincom.datasets.labelled import Dataset
     from pincom.fit.held_out import HeldOut
+    from pincom.model.pairs.data import PairData
+    from pincom.model.pairs.scorer import PairScorer
     from pincom.model.scorer import Scorer
 
 MANIFEST = "manifest.json"
@@ -46,6 +48,7 @@ _ESTIMATORS = "estimators.joblib"
 _TEMPLATE = "template.joblib"
 _REFERENCE = "reference.joblib"
 _COHORT = "cohort.joblib"
+_PAIRS = "pairs.joblib"
 
 _SCORERS_KEPT = 2
 _RECORDED_LIBRARIES = ("pincom", "scikit-learn", "numpy", "scipy", "numba", "joblib")
@@ -98,9 +101,31 @@ class Artifact:
     def recipe(self) -> FeatureRecipe:
         return FeatureRecipe.model_validate_json(self._read(_RECIPE))
 
+    @property
+    def holds_pairs(self) -> bool:
+        """Whether this is a model of (row, class) pairs."""
+        return _PAIRS in self.manifest.checksums
+
+    def refuse_pairs(self, why: str) -> None:
+        if self.holds_pairs:
+            raise InputError(f"{self._label} gives a row many classes. {why}", "many_classes_a_row")
+
+    def pair_scorer(self) -> PairScorer:
+        found: PairScorer = self._shared_scorer()
+        return found
+
+    def pairs(self) -> PairData:
+        from pincom.model.pairs.data import PairData
+
+        found: PairData = from_state(PairData, self._unpickle(_PAIRS))
+        return found
+
     def scorer(self, shared: bool = True) -> Scorer:
         """`shared` keeps it for the next caller, in one copy for all processes of a server."""
-        scorer = self._shared_scorer() if shared else self._scorer_of(self._unpickle(_SCORER))
+        self.refuse_pairs("This needs a model of one class a row.")
+        scorer: Scorer = (
+            self._shared_scorer() if shared else self._scorer_of(self._unpickle(_SCORER))
+        )
         return scorer.with_estimators(self.estimators()) if scorer.estimators else scorer
 
     def held_out(self) -> HeldOut:
@@ -156,7 +181,7 @@ class Artifact:
         return self._unpickle(_TEMPLATE) if _TEMPLATE in self.manifest.checksums else None
 
     @lru_cache(_SCORERS_KEPT)  # noqa: B019
-    def _shared_scorer(self) -> Scorer:
+    def _shared_scorer(self) -> Any:
         if sys.platform == "linux":
             from pincom.artifacts.sealed import sealed_copy
 
@@ -166,13 +191,16 @@ class Artifact:
         # A copy of its own will do, and reading one says what is wrong with the file.
         return self._scorer_of(self._unpickle(_SCORER))
 
-    def _scorer_of(self, state: Any) -> Scorer:
+    def _scorer_of(self, state: Any) -> Scorer | PairScorer:
         # Imported here, as numba is slow to load and most registry commands never score.
         from pincom.artifacts.consistency import check_scorer
+        from pincom.model.pairs.scorer import PairScorer
         from pincom.model.scorer import Scorer
 
         try:
-            scorer: Scorer = from_state(Scorer, state)
+            scorer: Scorer | PairScorer = from_state(
+                PairScorer if self.holds_pairs else Scorer, state
+            )
             check_scorer(scorer)
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise UnavailableError(
@@ -239,10 +267,11 @@ def _write_parts(folder: Path, content: VersionContent) -> None:
         _SCORER: to_state(content.scorer),
         _HELD_OUT: to_state(content.held_out),
         _TRAINING_DATA: to_state(TrainingData.of(content.dataset)),
-        _ESTIMATORS: content.scorer.estimators,
+        _ESTIMATORS: getattr(content.scorer, "estimators", None),
         _TEMPLATE: content.template,
         _REFERENCE: to_state(_reference(content)),
         _COHORT: to_state(content.cohort),
+        _PAIRS: to_state(content.pairs),
     }
     for name, part in parts.items():
         if part is not None:
@@ -253,9 +282,10 @@ def _reference(content: VersionContent) -> Reference | None:
     """Kept apart, so that adapting need not load a large training table."""
     from pincom.adaptation.difference import can_adapt
     from pincom.adaptation.reference import Reference
+    from pincom.model.scorer import Scorer
 
     dataset, scorer = content.dataset, content.scorer
-    if not can_adapt(scorer):
+    if not isinstance(scorer, Scorer) or not can_adapt(scorer):
         return None
     return Reference.of_labels(dataset.values, dataset.labels, scorer.classes)
 
@@ -263,7 +293,7 @@ def _reference(content: VersionContent) -> Reference | None:
 def _describe(content: VersionContent, checksums: dict[str, str]) -> Manifest:
     libraries = {name: metadata.version(name) for name in _RECORDED_LIBRARIES}
     return Manifest(
-        format=FORMAT,
+        format=content.format,
         options=content.options,
         libraries={"python": platform.python_version(), **libraries},
         features=list(content.scorer.features),

@@ -13,20 +13,27 @@ from pincom.model.kernels.forest import FEATURE, LEFT, MOST_SPLITS, N_EDGES, For
 from pincom.model.kernels.linear import Hinges, Linear, Quadratic
 from pincom.model.kernels.nets import Nets
 from pincom.model.kernels.svm import CoupledSvm
+from pincom.model.pairs.confidence import SIZE_BANDS
+from pincom.model.pairs.members import PairForest
+from pincom.model.pairs.scorer import PairScorer
 from pincom.model.scorer import Scorer
 from pincom.model.view import AS_GIVEN, SHAPE, UNIT_LENGTH, View
 
 
-def check_scorer(scorer: Scorer) -> None:
+def check_scorer(scorer: Scorer | PairScorer) -> None:
     """Raise `ValueError`, naming the first array whose type, shape or indices are wrong."""
     width, classes, members = map(len, (scorer.features, scorer.classes, scorer.member_names))
-    _require(width > 0 and classes > 1 and members > 0, "the features, classes and members")
+    least = 1 if isinstance(scorer, PairScorer) else 2
+    _require(width > 0 and classes >= least and members > 0, "the features, classes and members")
     for columns in scorer.blocks.values():
         _indices(columns, width, "a block's columns")
     _shapes(scorer.profile, mean_squares=[width], negative_shares=[width])
     for normaliser in scorer.normalisers:
         count = _indices(normaliser.columns, width, "a normaliser's columns")
         _shapes(normaliser, shares=[count if normaliser.method == "cpm" else 0])
+    if isinstance(scorer, PairScorer):
+        _check_pairs(scorer, width, classes, members)
+        return
     _check_members(scorer.fitted, width, classes, members)
     _require(len(scorer.inverse_temperatures) == members, "the temperatures")
     _check_curves(scorer.combination.pins, members)
@@ -38,6 +45,33 @@ def check_scorer(scorer: Scorer) -> None:
     )
     if expectations.labelled_odds is not None:
         _shapes(expectations, labelled_odds=[classes, 2])
+
+
+def _check_pairs(scorer: PairScorer, width: int, classes: int, members: int) -> None:
+    """What compiled kernels index by. NumPy and SciPy check the rest as it is used."""
+    links, rows = scorer.structure.links, len(scorer.known.points)
+    _shapes(scorer.structure, np.int64, links=[len(links), 2])
+    _indices(links.ravel(), classes, "the hierarchy's links", links.size)
+    _shapes(scorer.structure, np.float32, shares=[classes])
+    _shapes(scorer.known.estimates, np.float32, confidence=[classes, rows])
+    _shapes(scorer.expectations, reachable=[classes + 1])
+    _require(scorer.expectations.labelled_odds is None, "the odds of a label")
+    _require(len(scorer.members) == members, "the members")
+    _check_curves(scorer.normal_scores.curves, width)
+    _check_curves(scorer.pins, members)
+    _check_curves(scorer.pic, classes)
+    for calibration in scorer.calibrations:
+        by_count = (calibration.by_band, len(SIZE_BANDS) + 1), (calibration.by_class, classes)
+        for levels, count in by_count:
+            _shapes(levels, bool, on_its_own=[count])
+            _check_curves(levels.curves, count + 1)
+    for member in scorer.members:
+        if isinstance(member, PairForest):
+            # A child comes after its parent, so that every walk ends.
+            splits = np.flatnonzero(member.features >= 0)
+            _require((member.children[splits] > splits[:, None]).all(), "the splits' children")
+        else:
+            _shapes(member, np.float32, weights=[rows, classes], bias=[classes])
 
 
 def _check_calibrations(scorer: Scorer, width: int, classes: int, members: int) -> None:

@@ -14,25 +14,35 @@ if TYPE_CHECKING:
     from pincom.adaptation.cohort import Cohort
     from pincom.datasets.labelled import Dataset
     from pincom.fit.held_out import HeldOut
+    from pincom.model.pairs.data import PairData
+    from pincom.model.pairs.scorer import PairScorer
     from pincom.model.scorer import Scorer
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class VersionContent:
-    scorer: Scorer
+    scorer: Scorer | PairScorer
     card: ModelCard
     options: dict[str, Any]
     """The training options, ready for JSON, with the seed."""
     example: Floats
     """A typical raw row that is no training row: callers with a predict key may see it."""
-    held_out: HeldOut
+    held_out: HeldOut | None
+    """None for a pair model, whose scorer keeps its own."""
     dataset: Dataset
     template: Any = None
     """The unfitted estimator, where the options alone cannot rebuild it."""
     cohort: Cohort | None = None
     """The stored adaptation to another study."""
+    pairs: PairData | None = None
+    """What a pair model learnt from besides the dataset."""
+
+    @property
+    def format(self) -> int:
+        """The oldest that reads this rightly. Format 1 would drop a cohort without a word."""
+        return 1 if self.cohort is None and self.pairs is None else 2
 
 
 class Manifest(BaseModel):

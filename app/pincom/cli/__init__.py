@@ -15,7 +15,7 @@ _COMMANDS = {
     "admin": ("backup", "keys", "restore"),
     "evaluate": ("compare", "enrich", "evaluate", "report"),
     "models": ("models",),
-    "predict": ("adapt", "predict"),
+    "predict": ("adapt", "candidates", "predict"),
     "serve": ("demo", "serve", "worker"),
     "train": ("inspect", "train"),
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args, get_origin
 
 import click
 from pydantic import BaseModel, ValidationError
@@ -40,6 +40,65 @@ id_map_option = click.option(
 )
 
 
+def gene_options(command: Command) -> Command:
+    """Give a command --hierarchy, --network and --source, and pass them to it as `more`."""
+
+    @functools.wraps(command)
+    def with_files(
+        hierarchy: Path | None, network: Path | None, source: list[str], **given: Any
+    ) -> Any:
+        sources = {
+            name: Path(path).expanduser()
+            for name, _, path in (one.partition("=") for one in source)
+        }
+        if len(sources) < len(source) or not all(one.partition("=")[2] for one in source):
+            raise click.UsageError(
+                "Write each --source as NAME=TABLE, with a name of its own: --source protein=p.csv."
+            )
+        return command(more=MoreFiles(hierarchy, network, sources), **given)
+
+    file = click.Path(path_type=Path)
+    for option in (
+        click.option(
+            "--source",
+            multiple=True,
+            metavar="NAME=TABLE",
+            help="Another matrix of the same genes, joined by id; repeat for each.",
+        ),
+        click.option(
+            "--network", type=file, help="Links between genes: two ids and an optional weight."
+        ),
+        click.option(
+            "--hierarchy",
+            type=file,
+            help="The classes' parents: `parent` and `child` columns, OBO, or a GMT of dotted codes.",
+        ),
+    ):
+        with_files = option(with_files)
+    return with_files
+
+
+class MoreFiles(NamedTuple):
+    """The files that only a model with many classes a row takes."""
+
+    hierarchy: Path | None
+    network: Path | None
+    sources: dict[str, Path]
+
+    def paths(self) -> list[Path | None]:
+        return [self.hierarchy, self.network, *self.sources.values()]
+
+    def beside(self, files: InputFiles) -> InputFiles:
+        from pincom.datasets.memberships import GeneFiles
+
+        names = dict(files.names)
+        hierarchy, network = (path and rereadable(path, names) for path in self[:2])
+        sources = {name: rereadable(path, names) for name, path in self.sources.items()}
+        return GeneFiles(
+            files.table, files.labels, files.id_map, names, hierarchy, network, sources
+        )
+
+
 def flags_of(model: type[BaseModel], exclude: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command one flag for each field of `model`, and pass it the result as `options`."""
     fields = {name: field for name, field in model.model_fields.items() if name not in exclude}
@@ -64,7 +123,7 @@ def flags_of(model: type[BaseModel], exclude: Collection[str] = ()) -> Callable[
 
 
 def _flag(name: str, field: FieldInfo) -> Callable[[Command], Command]:
-    flag = _flag_name(name)
+    flag = _flag_name(field.alias or name)
     kind: Any = field.annotation
     if isinstance(kind, UnionType):
         kind = next(option for option in get_args(kind) if option is not NoneType)

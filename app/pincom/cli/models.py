@@ -103,7 +103,7 @@ def feedback(name: str, remove: str | None, as_json: bool) -> None:
     "for that.",
 )
 @id_map_option
-@flags_of(BatchOptions, exclude={"format", "accepted_only", "runners_up"})
+@flags_of(BatchOptions, exclude={"format", "accepted_only", "runners_up", "every_class"})
 def promote(
     reference: str,
     version: str | None,
@@ -183,6 +183,15 @@ def _version_table(found: list[ModelSummary]) -> str:
 
 def _describe(details: ModelDetails) -> str:
     card = details.card
+    if card.pairs is not None:
+        from pincom.report.text import describe_pair_card
+
+        opening = (
+            f"{details.name}@{details.version}: many classes a row, seed "
+            f"{details.options.get('seed')}. Accuracy is that of each row's best class."
+        )
+        figures = describe_pair_card(card.pairs, card.reachable_precision)
+        return "\n\n".join([opening, _version_table([details]), figures, *card.notes])
     members = [(member.name, f"{member.accuracy:.3f}") for member in card.members]
     classes = [(kind.name, kind.rows, f"{kind.reachable_precision:.3f}") for kind in card.classes]
     calls = [

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from pincom.cli.flags import flags_of, id_map_option, input_files, labels_option, table_argument
+from pincom.cli.flags import (
+    MoreFiles,
+    flags_of,
+    gene_options,
+    id_map_option,
+    input_files,
+    labels_option,
+    table_argument,
+)
 from pincom.cli.results import json_option, train_and_describe
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.models import check_name
@@ -17,19 +25,28 @@ from pincom.schemas.options import LabelOptions, TrainOptions
 @click.option("--name", required=True, help="The model that gets the new version.")
 @labels_option
 @id_map_option
+@gene_options
 @flags_of(TrainOptions)
 def train(
-    table: Path, name: str, labels: Path | None, id_map: str | None, options: TrainOptions
+    table: Path,
+    name: str,
+    labels: Path | None,
+    id_map: str | None,
+    more: MoreFiles,
+    options: TrainOptions,
 ) -> None:
     """Train a model on a labelled matrix, and register it.
 
     TABLE is CSV, TSV, xlsx, GCT, a GEO series matrix or SOFT file, PCL, CDT, featureCounts,
     Orange, h5ad, Parquet, or a 10x folder or .h5. Rows with an empty label are unlabelled.
+
+    With gene sets or --label-separator a row has any number of classes, and may have none.
     """
     from pincom.workflows.train import fit_files
 
     check_name(name)
     files, options = input_files(table, options, labels, id_map)
+    files = more.beside(files)
     train_and_describe(
         name, lambda _, progress: fit_files(files, options, progress), options.promote
     )

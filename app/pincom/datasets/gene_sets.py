@@ -15,6 +15,7 @@ from pincom.errors import InputError
 from pincom.model.align import list_some, match_names
 
 _GO_TERM = re.compile(r"[A-Z]+:\d{7}")
+_NO_TITLE = re.compile(r"|n/?a|none|null|-|https?://.*", re.IGNORECASE)
 _GAF_COLUMNS = 15
 _PROBED_LINES = 200
 
@@ -36,6 +37,11 @@ class GeneSets:
     descriptions: dict[str, str]
     aliases: dict[str, str] = field(default_factory=dict)
     annotations: int = 0
+
+    def titles(self) -> dict[str, str]:
+        """The descriptions that say something. A GAF has none, only each term's branch."""
+        described = self.descriptions.items() if self.format == "GMT" else ()
+        return {name: text for name, text in described if not _NO_TITLE.fullmatch(text)}
 
     def names_for(self, ids: Iterable[str]) -> list[str]:
         """The aliases that `ids` may be matched to, exactly or after a repair.

@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pincom.acceptance.calls import REASONS, Calls
+from pincom.acceptance.calls import REASONS, Calls, accept
 from pincom.arrays import Bools, Floats, Ints
 from pincom.datasets.joins import MAPPED_ID
 from pincom.datasets.query import QueryBlock
+from pincom.model.pairs.scorer import PairScorer, PairScores
 from pincom.model.scorer import Scorer
 from pincom.schemas.method import CallOptions
+from pincom.schemas.options import PredictOptions
 
 # Text is None where it is empty, and a number is NaN.
 type Fields = dict[str, NDArray[Any]]
@@ -28,10 +30,10 @@ _REASONS = np.array([*REASONS, None], dtype=object)
 class CallTable:
     """The calls on one block of a query."""
 
-    scorer: Scorer
+    scorer: Scorer | PairScorer
     block: QueryBlock
     calls: Calls
-    options: CallOptions
+    options: PredictOptions
 
     @property
     def ids(self) -> Sequence[str]:
@@ -98,7 +100,7 @@ class CallTable:
                 record["runners_up"] = ranks[row::count] if record["predicted_class"] else []
         return records
 
-    def asked_for(self) -> Self:
+    def asked_for(self) -> CallTable | PairTable:
         """Without the rows that `accepted_only` leaves out."""
         if not self.options.accepted_only:
             return self
@@ -132,6 +134,107 @@ class CallTable:
     def _unscored(self) -> Bools | None:
         unscored = self.calls.scores.unscored
         return unscored if unscored.any() else None
+
+
+@dataclass(frozen=True)
+class PairTable:
+    """Calls on (row, class) pairs, one a line. `rows` are places in `block`."""
+
+    scorer: PairScorer
+    block: QueryBlock
+    rows: Ints
+    calls: Calls
+    known: Bools
+
+    @classmethod
+    def of(
+        cls,
+        scorer: PairScorer,
+        block: QueryBlock,
+        scores: PairScores,
+        pairs: tuple[Ints, Ints],
+        options: CallOptions,
+    ) -> PairTable:
+        """`pairs` holds each one's row and its class."""
+        calls = accept(scorer.of_pairs(scores, *pairs), options, scorer.expectations.by_max_pin)
+        return cls(scorer, block, pairs[0], calls, scores.known[pairs[::-1]])
+
+    def take(self, lines: Ints) -> PairTable:
+        calls = self.calls.take(lines)
+        return replace(self, rows=self.rows[lines], calls=calls, known=self.known[lines])
+
+    def call_columns(self) -> Fields:
+        """The flat table, without ids."""
+        scores = self.calls.scores
+        return {
+            "class": np.array(self.scorer.classes, object)[scores.predicted],
+            **_titles(self.scorer, scores.predicted),
+            "accepted": self.calls.accepted,
+            "precision_level": self.calls.precision_level,
+            "confidence": np.where(scores.unscored, np.nan, scores.confidence),
+            "max_pin": np.where(scores.unscored, np.nan, scores.max_pin),
+            "known": self.known,
+        }
+
+    def columns(self) -> Fields:
+        """The flat table, as a file holds it."""
+        ids, genes = self.block.ids, self.block.mapped_ids
+        mapped = {} if genes is None else {MAPPED_ID: np.array(genes, object)[self.rows]}
+        return {"id": np.array(ids, object)[self.rows], **self.call_columns(), **mapped}
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each pair, as `schemas.pairs.PairCall` describes it."""
+        return _records(self.columns())
+
+
+@dataclass(frozen=True)
+class BestClassTable(CallTable):
+    """A pair model's calls: each row's best class, and the `pairs` of all its classes."""
+
+    pairs: PairTable
+
+    def fields(self) -> Fields:
+        scores = self.calls.scores
+        assert isinstance(scores, PairScores)
+        fields = super().fields()
+        lists = ["|".join(names) or None for names in self._accepted_classes()]
+        return {
+            "predicted_class": fields.pop("predicted_class"),
+            **_titles(self.pairs.scorer, self._blanked(scores.predicted, -1)),
+            **fields,
+            "known": scores.known[scores.predicted, np.arange(len(lists))] & ~scores.unscored,
+            "accepted_classes": np.array(lists, object),
+        }
+
+    def records(self) -> list[dict[str, Any]]:
+        lists = zip(super().records(), self._accepted_classes(), strict=True)
+        return [record | {"accepted_classes": names} for record, names in lists]
+
+    def asked_for(self) -> CallTable | PairTable:
+        accepted = np.flatnonzero(self.pairs.calls.accepted)
+        if self.options.every_class:
+            return self.pairs.take(accepted) if self.options.accepted_only else self.pairs
+        if not self.options.accepted_only:
+            return self
+        kept = np.flatnonzero(self.calls.accepted)
+        pairs = self.pairs.take(accepted[self.calls.accepted[self.pairs.rows[accepted]]])
+        block = self.block.take(kept)
+        pairs = replace(pairs, block=block, rows=np.searchsorted(kept, pairs.rows))
+        return replace(self, block=block, calls=self.calls.take(kept), pairs=pairs)
+
+    def _accepted_classes(self) -> list[list[str]]:
+        """For each row, the surest first."""
+        scores, lists = self.pairs.calls.scores, [list[str]() for _ in self.ids]
+        accepted = np.flatnonzero(self.pairs.calls.accepted)
+        for line in accepted[np.argsort(-scores.confidence[accepted], kind="stable")]:
+            lists[self.pairs.rows[line]].append(self.scorer.classes[scores.predicted[line]])
+        return lists
+
+
+def _titles(scorer: PairScorer, classes: Ints) -> Fields:
+    if not any(scorer.titles):
+        return {}
+    return {"title": np.array([*(title or None for title in scorer.titles), None], object)[classes]}
 
 
 def _records(fields: Fields) -> list[dict[str, Any]]:

@@ -66,10 +66,11 @@ def write_calls(
         write_table(blocks, path, options.format)
         return
     with files.reading(files.table):
-        if identify(files.table) != "h5ad" or options.accepted_only:
+        if identify(files.table) != "h5ad" or options.accepted_only or options.every_class:
             raise InputError(
                 "An h5ad result is a copy of the input with a call for every cell, so it needs an "
-                "h5ad as input, and no --accepted-only. Choose another format.",
+                "h5ad as input, and neither --accepted-only nor --every-class. Choose another "
+                "format.",
                 "bad_format",
             )
     from pincom.datasets.formats.h5ad import copy_with_columns

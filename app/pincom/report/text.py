@@ -1,14 +1,16 @@
 """Results as text for a terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from textwrap import TextWrapper, fill
 
 from pincom.artifacts.content import VersionContent
-from pincom.report import tables
+from pincom.report import pair_tables, tables
 from pincom.report.table import aligned, percent, printable
 from pincom.schemas.card import ModelCard, rounded_down
 from pincom.schemas.evaluation import Evaluation
 from pincom.schemas.method_study import MethodStudy
+from pincom.schemas.pairs import PairCard, PairEvaluation
 
 _WIDTH = 100
 _LISTED_CLASSES = 25
@@ -30,7 +32,33 @@ def headline(evaluation: Evaluation) -> str:
     )
 
 
-def describe_evaluation(evaluation: Evaluation) -> str:
+def describe_pair_card(card: PairCard, reachable: float) -> str:
+    shown = [pair_tables.members(card), pair_tables.sources(card), pair_tables.promise(card)]
+    closing = (
+        f"{pair_tables.WRONG} The highest precision that this model can promise is "
+        f"{rounded_down(reachable):.1%}."
+    )
+    return "\n\n".join([*(one.text() for one in shown if one.rows), _wrapped(closing)])
+
+
+def _describe_pairs(evaluation: PairEvaluation) -> str:
+    classes = pair_tables.classes(evaluation)
+    if len(classes.rows) > _LISTED_CLASSES:
+        title = f"{classes.title} (the first {_LISTED_CLASSES}; --json and --export have all)"
+        classes = replace(classes, title=title, rows=classes.rows[:_LISTED_CLASSES])
+    shown = [
+        pair_tables.promise(evaluation),
+        *pair_tables.strata(evaluation),
+        pair_tables.sources(evaluation),
+        classes,
+    ]
+    opening = _wrapped(pair_tables.headline(evaluation))
+    return "\n\n".join([opening, *(one.text() for one in shown if one.rows)])
+
+
+def describe_evaluation(evaluation: Evaluation | PairEvaluation) -> str:
+    if isinstance(evaluation, PairEvaluation):
+        return _describe_pairs(evaluation)
     shown = [
         tables.promise(evaluation),
         tables.recalls(evaluation),
@@ -71,10 +99,22 @@ def describe_training(content: VersionContent, version: str, active: bool) -> st
         break_on_hyphens=False,
         break_long_words=False,
     )
+    notes = "\n".join(map(bullet.fill, card.notes))
+    if card.pairs is not None:
+        sections = [
+            f"Trained on {card.labelled_rows:,} rows of {len(scorer.features):,} features, with "
+            f"{card.pairs.annotated_pairs:,} annotated pairs in {len(card.classes):,} classes. "
+            f"{content.dataset.labels.count(''):,} rows are in none.",
+            notes,
+            describe_pair_card(card.pairs, card.reachable_precision),
+            f"To list new members of the classes: pincom candidates {version}",
+            _status(version, active),
+        ]
+        return "\n\n".join(filter(None, [_wrapped(sections[0]), *sections[1:]]))
     sections = [
         f"Trained on {card.labelled_rows:,} labelled{unlabelled} rows of "
         f"{len(scorer.features):,} features, in {len(card.classes)} classes:\n{_classes(card)}",
-        "\n".join(map(bullet.fill, card.notes)),
+        notes,
         f"Accuracy on held-out rows ({card.folds} folds x {card.repeats}):\n"
         + _table([*accuracies, ("PINCom", f"{card.accuracy:.1%}")]),
         _expected_calls(card),

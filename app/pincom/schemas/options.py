@@ -72,6 +72,16 @@ class LabelOptions(ReadOptions):
         description="Labels that are classes exactly as written (None, Unknown), separated by "
         "commas.",
     )
+    label_separator: str | None = Field(
+        None,
+        min_length=1,
+        max_length=10,
+        description="A label lists any number of classes, joined by this. Trains a model of (row, "
+        "class) pairs, as gene sets do.",
+    )
+    exclusive: bool = Field(
+        False, description="One class a row: a gene that lies in several sets stays unlabelled."
+    )
     sets: list[str] = Field(
         [], description="A gene set to use as a class, by name; repeat for each."
     )
@@ -117,6 +127,10 @@ class PredictOptions(CallOptions):
         False,
         description="Also align a batch that is too small or narrow to adapt to, feature by "
         "feature. The precision is then not promised.",
+    )
+
+    every_class: bool = Field(
+        False, description="Of a model with many classes a row: one line for each row and class."
     )
 
     @model_validator(mode="after")

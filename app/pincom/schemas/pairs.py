@@ -14,6 +14,11 @@ MOST_SOURCES = 6
 # In one JSON or V2 answer.
 MOST_ANSWERED_PAIRS = 1_000_000
 
+NOT_ADAPTED = (
+    "Such a model is never adapted, as its features are the very experiments that it was trained "
+    "on. Train on the new study, or add it with --source."
+)
+
 
 def check_pair_size(rows: int, classes: int) -> None:
     if rows > MOST_PAIR_ROWS:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictFloat, Tag
 
 from pincom.schemas.options import PredictOptions
+from pincom.schemas.pairs import PairCall
 
 BY_NAME, IN_ORDER = "by name", "in order"
 
@@ -44,7 +45,7 @@ class StudySummary(BaseModel):
 
 
 class BatchSummary(BaseModel):
-    """Estimates for one batch, made without knowing its true classes."""
+    """Estimates for one batch, made without its true classes. With `every_class`, of its pairs."""
 
     rows: int
     accepted: int
@@ -105,13 +106,16 @@ class Prediction(BaseModel):
     reason: str | None = Field(description="Why the call was not accepted.")
     members: dict[str, MemberCall]
     runners_up: list[RunnerUp] = []
+    title: str | None = Field(None, description="Of the class, where a pair model has titles.")
+    known: bool | None = Field(None, description="Of a pair model: training had this pair.")
+    accepted_classes: list[str] = Field([], description="Of a pair model: all that are accepted.")
 
 
 class PredictResponse(BaseModel):
     model: str
     version: int = Field(description="The version that made these calls.")
     precision: float
-    predictions: list[Prediction]
+    predictions: list[Prediction] | list[PairCall] = Field(description="Pairs with `every_class`.")
     summary: BatchSummary
     warnings: list[str]
 

@@ -12,6 +12,7 @@ from pincom.artifacts.content import VersionContent
 from pincom.cluster import connect
 from pincom.datasets.files import InputFiles
 from pincom.datasets.inspection import inspect_files
+from pincom.datasets.memberships import GeneFiles
 from pincom.datasets.writers import MEDIA_TYPES
 from pincom.jobs.queue import Job
 from pincom.progress import Progress
@@ -54,7 +55,7 @@ class Task:
     def files(self) -> InputFiles:
         names: dict[str, str] = self.job.parameters["files"]
         store = self.registry.store
-        return InputFiles.uploaded(
+        return GeneFiles.uploaded(
             names, lambda role: store.fetch(f"{self.job.input_folder}/{role}")
         )
 

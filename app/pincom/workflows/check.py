@@ -54,6 +54,10 @@ def check_calls(
 ) -> tuple[CheckedBatch, DeliveredPrecision, list[str]]:
     """Count a batch's calls against `files.table`: what to record, what to show, and warnings."""
     batch, artifact = job.parameters["batch"], registry.artifact(version)
+    artifact.refuse_pairs(
+        "One true class a row cannot check its calls. Judge it on a labelled table with "
+        "`pincom evaluate --model`."
+    )
     options = BatchOptions.model_validate(batch["options"])
     entry = CheckedBatch(
         job_id=batch["id"],

@@ -11,7 +11,8 @@ from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES
 from pincom.arrays import dense
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles, is_zip, open_bytes, zip_members
-from pincom.datasets.labelled import open_table, read_labelled
+from pincom.datasets.labelled import open_table
+from pincom.datasets.memberships import every_path, read_exclusive, read_pairs, wants_pairs
 from pincom.datasets.query import file_query, open_query
 from pincom.datasets.reading import identify
 from pincom.schemas.options import BatchOptions, LabelOptions
@@ -31,7 +32,7 @@ def precheck(
 ) -> None:
     """Apply `check` where that is quick. `isolated` runs it in another process."""
     formats, size = set(), 0
-    for path in filter(None, (files.table, files.labels, files.id_map)):
+    for path in every_path(files):
         with files.reading(path):
             formats.add(identify(path))
             size += _unpacked_size(path)
@@ -68,7 +69,10 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
 
 def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> None:
     """Read a small matrix with its labels, or the header of a large one."""
-    (read_labelled if small else open_table)(files, options)
+    if wants_pairs(files, options):
+        (read_pairs if small else open_table)(files, options)
+    else:
+        (read_exclusive if small else open_table)(files, options)
 
 
 def _unpacked_size(path: Path) -> int:

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from pincom.acceptance.batch_summary import BatchTotals
 from pincom.acceptance.calls import accept
@@ -17,7 +19,7 @@ from pincom.adaptation.several_studies import find_studies
 from pincom.arrays import Floats
 from pincom.datasets.features import FeatureFinder
 from pincom.datasets.files import InputFiles
-from pincom.datasets.layout import CallTable
+from pincom.datasets.layout import BestClassTable, CallTable, PairTable
 from pincom.datasets.matrix import Source
 from pincom.datasets.query import (
     Query,
@@ -30,12 +32,16 @@ from pincom.datasets.query import (
 from pincom.datasets.query_sample import QuerySample, sample_blocks, sample_query
 from pincom.datasets.samples import Samples
 from pincom.datasets.writers import write_calls
+from pincom.errors import InputError, LimitError
+from pincom.model.pairs.confidence import LEAST_CONFIDENCE
+from pincom.model.pairs.scorer import PairScorer
 from pincom.model.scorer import Scorer
 from pincom.model.scores import Scores
 from pincom.model.value_profile import ValueProfile
 from pincom.progress import Progress, silent
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions, FeatureRecipe, PredictOptions
+from pincom.schemas.pairs import MOST_ANSWERED_PAIRS
 from pincom.schemas.predictions import BatchSummary
 
 if TYPE_CHECKING:
@@ -71,6 +77,8 @@ class Predictor:
 
     @classmethod
     def load(cls, artifact: Artifact, with_cohort: bool = True) -> Predictor:
+        if artifact.holds_pairs:
+            return PairPredictor(artifact.pair_scorer(), artifact.recipe())
         cohort = artifact.cohort() if with_cohort else None
         return cls(artifact.scorer(), artifact.recipe(), cache(artifact.reference), cohort)
 
@@ -95,6 +103,12 @@ class Predictor:
 
     def _of(self, query: Query, options: PredictOptions, rows: int = LEAST_ROWS) -> Prediction:
         scorer, cohort, sample = self.scorer, self.cohort, None
+        if options.every_class:
+            raise InputError(
+                "--every-class needs a model with many classes a row, and this one has one. Ask "
+                "for --runners-up, or train from gene sets or with --label-separator.",
+                "bad_option",
+            )
         with query.naming_errors():
             if self.may_be_study(options, rows):
                 query, sample = sample_query(query, LEAST_ROWS)
@@ -221,6 +235,94 @@ class Prediction:
 
     def warnings(self) -> list[str]:
         return self.input_warnings() + self.totals.warnings()
+
+
+class PairPredictor(Predictor):
+    """For a model of (row, class) pairs, which takes no batch as a study."""
+
+    def __init__(self, scorer: PairScorer, recipe: FeatureRecipe | None = None) -> None:
+        # Reading and aligning use only what the two kinds of scorer share.
+        super().__init__(cast(Scorer, scorer), recipe)
+        self.pair_scorer = scorer
+
+    def of_samples(self, samples: Samples, options: PredictOptions) -> Prediction:
+        if (pairs := len(samples.ids) * len(self.scorer.classes)) > MOST_ANSWERED_PAIRS:
+            raise LimitError(
+                f"These rows make {pairs:,} pairs with the model's classes, and the limit of one "
+                f"request is {MOST_ANSWERED_PAIRS:,}. Send fewer, or upload a file as a batch."
+            )
+        return super().of_samples(samples, options)
+
+    def may_be_study(self, options: PredictOptions, rows: int = LEAST_ROWS) -> bool:
+        return False
+
+    def _of(self, query: Query, options: PredictOptions, rows: int = LEAST_ROWS) -> Prediction:
+        if options.align_cohort:
+            raise InputError(
+                "A model with many classes a row is not aligned to a cohort: its features are the "
+                "very experiments that it was trained on. Leave out --align-cohort.",
+                "bad_option",
+            )
+        with query.naming_errors():
+            if query.too_few_features:
+                raise query.too_few_features
+        return PairPrediction(self.pair_scorer, query, options)
+
+
+class PairPrediction(Prediction):
+    """Rows are scored with their ids, by which the model knows its training rows and sources."""
+
+    def __init__(self, scorer: PairScorer, query: Query, options: PredictOptions) -> None:
+        super().__init__(cast(Scorer, scorer), query, options, None, scorer.profile)
+        self._pair_scorer = scorer
+        self.threads: int | None = None
+        self._held_out, self._expected_pairs = 0, 0.0
+
+    def tables(
+        self, score_blocks: ScoreBlocks | None = None, progress: Progress = silent
+    ) -> Iterator[CallTable]:
+        """Scored here, whatever `score_blocks` is: the model is larger than most batches."""
+        done, height = 0, max(1, MOST_ANSWERED_PAIRS // len(self.scorer.classes))
+        for _ in self.checked_values():
+            block, _ = self._waiting.popleft()
+            count = len(block.ids)
+            total = round((done + count) / max(block.share_read, 1e-9))
+            # Rows that came without ids were numbered, and a number may be some gene's id.
+            named = list(block.ids) != [str(done + at) for at in range(1, count + 1)]
+            for top in range(0, count, height):
+                table = self._table(block.take(np.arange(top, min(top + height, count))), named)
+                done += len(table.ids)
+                progress("Predicting", done, total)
+                yield table
+
+    def _table(self, block: QueryBlock, named: bool) -> BestClassTable:
+        scorer, options = self._pair_scorer, self.options
+        ids = block.ids if named else ()
+        scores = scorer.score(block.values, self.threads, ids, block.mapped_ids or ids)
+        wanted = scores.probabilities.T >= LEAST_CONFIDENCE
+        wanted |= options.every_class or options.uses_cutoff
+        rows, classes = np.nonzero(wanted)
+        pairs = PairTable.of(scorer, block, scores, (rows, classes), options)
+        calls = accept(scores, options, scorer.expectations.by_max_pin)
+        self.totals.add(pairs.calls if options.every_class else calls)
+        self._missing.add_unscored(block.ids, scores)
+        self._held_out += int(scores.held_out.sum())
+        self._expected_pairs += float(scores.probabilities.sum(dtype=np.float64))
+        return BestClassTable(scorer, block, calls, options, pairs)
+
+    def summary(self) -> BatchSummary:
+        summary = self.totals.summary()
+        if self.options.every_class and self._expected_pairs:
+            summary.estimated_recall = summary.estimated_correct / self._expected_pairs
+        return summary
+
+    def study_notes(self) -> list[str]:
+        if not self._held_out:
+            return []
+        return [
+            f"{self._held_out:,} row(s) were in training. They have the scores that their training "
+            "values got from models that never saw their classes."
+        ]
 
 
 def predict_file(

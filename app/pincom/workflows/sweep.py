@@ -11,11 +11,12 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.layout import CallTable, Fields
 from pincom.datasets.query import QueryBlock
 from pincom.errors import LimitError
+from pincom.model.pairs.scorer import PairScores
 from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
 from pincom.schemas.members import find_member
 from pincom.schemas.method import CallOptions
-from pincom.schemas.options import BatchOptions
+from pincom.schemas.options import BatchOptions, PredictOptions
 from pincom.schemas.predictions import MemberColumns, Promise, Stop, Sweep
 from pincom.workflows.predict import Prediction, Predictor, ScoreBlocks
 
@@ -41,7 +42,8 @@ def sweep_file(
     for table in prediction.tables(score_blocks, progress):
         ids += table.ids
         mapped_ids += table.block.mapped_ids or ()
-        parts.append(table.calls.scores)
+        found = table.calls.scores
+        parts.append(found.best() if isinstance(found, PairScores) else found)
         if len(ids) > MAX_ROWS:
             raise LimitError(
                 f"The file has more than {MAX_ROWS:,} rows, which is too many to explore. Choose "
@@ -51,7 +53,7 @@ def sweep_file(
     scores = Scores.join(parts)
     # With nothing accepted, every row states its reason.
     none = replace(accept(scores, CallOptions()), accepted=np.zeros(len(ids), dtype=bool))
-    table = CallTable(scorer, QueryBlock(ids, None), none, CallOptions())
+    table = CallTable(scorer, QueryBlock(ids, None), none, PredictOptions())
     fields, members = table.fields(), _listed(table.member_fields())
     sweep = Sweep(
         id=ids,

@@ -11,15 +11,18 @@ from pincom.arrays import Floats, column_means
 from pincom.artifacts.artifact import Artifact
 from pincom.artifacts.content import VersionContent
 from pincom.datasets.files import InputFiles
-from pincom.datasets.labelled import Dataset, read_labelled
+from pincom.datasets.labelled import Dataset
+from pincom.datasets.memberships import PairDataset, read_exclusive, read_pairs, wants_pairs
 from pincom.errors import InputError
 from pincom.progress import STARTING, Progress, silent
 from pincom.registry.catalog import Registry
 from pincom.registry.versions import Version
 from pincom.schemas.method import MethodOptions
 from pincom.schemas.options import TrainOptions
+from pincom.schemas.pairs import check_pair_options
 
 if TYPE_CHECKING:
+    from pincom.fit.pairs.training import PairModel
     from pincom.fit.training import Model
 
 _EXAMPLE_ROWS = 2_000
@@ -42,7 +45,36 @@ def fit_files(
     files: InputFiles, options: TrainOptions, progress: Progress = silent
 ) -> VersionContent:
     progress("Reading", 0, 0)
-    return fit_dataset(read_labelled(files, options), options, progress)
+    if wants_pairs(files, options):
+        check_pair_options(options.method())
+        return fit_pair_dataset(read_pairs(files, options), options, progress)
+    return fit_dataset(read_exclusive(files, options), options, progress)
+
+
+def fit_pair_dataset(
+    dataset: PairDataset, options: TrainOptions, progress: Progress = silent
+) -> VersionContent:
+    model = fit_pair_model(dataset, options.method(), progress)
+    return pair_content(model, dataset, options.model_dump(mode="json", exclude={"promote"}))
+
+
+def fit_pair_model(dataset: PairDataset, options: MethodOptions, progress: Progress) -> PairModel:
+    progress(STARTING, 0, 0)
+    from pincom.fit.pairs.training import fit_pairs
+
+    progress("Preparing", 0, 0)
+    table = dataset.table
+    data = (table.values, dataset.pairs, table.groups, table.features)
+    return fit_pairs(*data, options, progress=progress)
+
+
+def pair_content(model: PairModel, dataset: PairDataset, options: dict[str, Any]) -> VersionContent:
+    """Everything that a version keeps of a pair model and the data it was fitted on."""
+    table = dataset.table
+    card = model.card.model_copy(update={"notes": table.notes + model.card.notes})
+    example = column_means(table.values[:_EXAMPLE_ROWS])
+    example = np.rint(example) if model.scorer.profile.counts else example
+    return VersionContent(model.scorer, card, options, example, None, table, pairs=dataset.pairs)
 
 
 def fit_dataset(
@@ -56,8 +88,13 @@ def fit_dataset(
 def refit(artifact: Artifact, progress: Progress = silent) -> VersionContent:
     """Fit a version again from its own data and options, with today's libraries."""
     options, template, dataset = artifact.manifest.options, artifact.template(), artifact.dataset()
+    named = {name: options[name] for name in MethodOptions.model_fields if name in options}
+    if artifact.holds_pairs:
+        stored = PairDataset(dataset, artifact.pairs())
+        return pair_content(
+            fit_pair_model(stored, MethodOptions(**named), progress), stored, options
+        )
     if template is None:
-        named = {name: options[name] for name in MethodOptions.model_fields if name in options}
         model = _fit(dataset, MethodOptions(**named), None, progress)
     else:
         model = _fit(dataset, template.method_options(), template.members, progress)

@@ -9,7 +9,7 @@ from pincom.api.bodies import json_body, read_body
 from pincom.api.model_cache import LoadedModel
 from pincom.api.parsing import SAMPLES_PATH, parse_samples
 from pincom.api.service import Reference, Service, ServiceDep
-from pincom.datasets.layout import CallTable
+from pincom.datasets.layout import CallTable, PairTable
 from pincom.schemas.predictions import BatchSummary, PredictRequest, PredictResponse, Sample
 
 PREDICT_PATH = "/v1/models/{name}/predict"
@@ -27,7 +27,7 @@ async def predict(request: Request, name: Reference) -> Response:
     parser = partial(parse_samples, text)
     samples, options = await service.parse(parser, model, text, len(text), SAMPLES_PATH)
 
-    def reply(table: CallTable, summary: BatchSummary, warnings: list[str]) -> bytes:
+    def reply(table: CallTable | PairTable, summary: BatchSummary, warnings: list[str]) -> bytes:
         # The records are JSON-ready; checking them again would double the cost.
         return to_json(
             {

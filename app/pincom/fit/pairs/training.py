@@ -17,8 +17,8 @@ from pincom.fit.pairs.calibration import PairCalibrator, class_curves, source_se
 from pincom.fit.pairs.card import describe_pairs, describe_sources
 from pincom.fit.pairs.confidence import describe_classes
 from pincom.fit.pairs.learners import MOST_KERNEL_ROWS, PairTask
-from pincom.fit.pairs.members import LEAST_ROWS, Plan, plan_members, table_members
 from pincom.fit.pairs.measures import average_precision
+from pincom.fit.pairs.members import LEAST_ROWS, Plan, plan_members, table_members
 from pincom.fit.pairs.sources import fit_normal_scores, keep_table
 from pincom.fit.relatives import find_relatives
 from pincom.fit.training_rows import TrainingRows, choose_normaliser

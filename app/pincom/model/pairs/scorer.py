@@ -149,19 +149,18 @@ class PairScorer:
         guard = np.full(len(rows), Guard.TOO_MANY_MISSING)
         return self._finished(self.known.estimates.take(rows), guard, rows, rows >= 0)
 
-    def every_pair(self, scores: PairScores) -> Scores:
-        """Each pair as a call of its own, row after row."""
-        classes, rows = scores.probabilities.shape
-        predicted = np.tile(np.arange(classes, dtype=np.int64), rows)
-        max_pin = scores.pair_max_pin.T.astype(np.float64, "C").ravel()
+    def of_pairs(self, scores: PairScores, rows: Ints, classes: Ints) -> Scores:
+        """Some pairs, each as a call of its own."""
+        predicted = np.ascontiguousarray(classes, np.int64)
+        max_pin = scores.pair_max_pin[classes, rows].astype(np.float64)
         nothing = np.empty((0, len(predicted)))
         return Scores(
             predicted=predicted,
             max_pin=max_pin,
             pic=self.pic.at(predicted, max_pin),
-            confidence=scores.probabilities.T.astype(np.float64, "C").ravel(),
-            levels=scores.pair_levels.transpose(0, 2, 1).astype(np.float64, "C").reshape(2, -1),
-            guard=np.repeat(scores.guard, classes),
+            confidence=scores.probabilities[classes, rows].astype(np.float64),
+            levels=scores.pair_levels[:, classes, rows].astype(np.float64),
+            guard=scores.guard[rows],
             member_classes=nothing.astype(np.int64),
             member_pins=nothing,
             probabilities=nothing,
