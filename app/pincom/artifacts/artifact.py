@@ -191,7 +191,7 @@ class Artifact:
         # A copy of its own will do, and reading one says what is wrong with the file.
         return self._scorer_of(self._unpickle(_SCORER))
 
-    def _scorer_of(self, state: Any) -> Scorer | PairScorer:
+    def _scorer_of(self, state: Any) -> Any:
         # Imported here, as numba is slow to load and most registry commands never score.
         from pincom.artifacts.consistency import check_scorer
         from pincom.model.pairs.scorer import PairScorer

@@ -13,7 +13,9 @@ from pydantic import BaseModel, ValidationError
 from pincom import outputs
 from pincom.cli.flags import (
     Command,
+    MoreFiles,
     flags_of,
+    gene_options,
     id_map_option,
     input_files,
     labels_option,
@@ -29,6 +31,7 @@ from pincom.schemas.evaluation import EvaluateOptions, Evaluation
 from pincom.schemas.method_study import CompareOptions, MethodStudy
 from pincom.schemas.models import check_name
 from pincom.schemas.options import BatchOptions, OutputFormat, ReadOptions
+from pincom.schemas.pairs import PairEvaluation
 
 if TYPE_CHECKING:
     from pincom.datasets.files import InputFiles
@@ -136,6 +139,7 @@ def _show_notes(notes: list[str]) -> None:
 @_result_options
 @labels_option
 @id_map_option
+@gene_options
 @flags_of(EvaluateOptions)
 def evaluate(
     table: Path,
@@ -144,6 +148,7 @@ def evaluate(
     out: _Outputs,
     labels: Path | None,
     id_map: str | None,
+    more: MoreFiles,
     options: EvaluateOptions,
 ) -> None:
     """Measure precision and recall on held-out rows.
@@ -158,9 +163,10 @@ def evaluate(
     if (options.allow_other_scale or options.rows_alone) and not model:
         flag = "--rows-alone" if options.rows_alone else "--allow-other-scale"
         raise click.UsageError(f"{flag} applies to a trained model: add --model.")
-    out.check(table, labels, id_map)
+    out.check(table, labels, id_map, *more.paths())
     format = out.format()
     files, options = input_files(table, options, labels, id_map)
+    files = more.beside(files)
     if model:
         title, evaluation = _assess(model, files, options)
     else:
@@ -172,7 +178,9 @@ def evaluate(
     out.write(text, out.draw(title, evaluation=evaluation))
 
 
-def _assess(model: str, files: InputFiles, options: EvaluateOptions) -> tuple[str, Evaluation]:
+def _assess(
+    model: str, files: InputFiles, options: EvaluateOptions
+) -> tuple[str, Evaluation | PairEvaluation]:
     with open_registry() as registry, progress_bar() as progress:
         version = registry.resolve(model)
         from pincom.prediction.assessing import assess_model
@@ -181,7 +189,9 @@ def _assess(model: str, files: InputFiles, options: EvaluateOptions) -> tuple[st
     return f"{version} on {files.name_of(files.table)}", evaluation
 
 
-def _cross_validate(files: InputFiles, options: EvaluateOptions, name: str | None) -> Evaluation:
+def _cross_validate(
+    files: InputFiles, options: EvaluateOptions, name: str | None
+) -> Evaluation | PairEvaluation:
     from pincom.cluster import connect
     from pincom.settings import load_settings
     from pincom.training.evaluating import evaluate_and_register, evaluate_files
@@ -266,8 +276,9 @@ def enrich(
 ) -> None:
     """Test each class's accepted genes against gene sets.
 
-    PREDICTIONS is a result of `pincom predict`. Its scored genes are the background, less those
-    that had a label in training. The result is CSV, or what the ending of -o names.
+    PREDICTIONS is a result of `pincom predict` or `candidates`. Its scored genes are the
+    background, less those that had a label in training. The result is CSV, or what the ending of
+    -o names.
     """
     from pincom.settings import load_settings
     from pincom.workflows.enrich import enrich_file

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args, get_origin
@@ -71,7 +72,7 @@ def gene_options(command: Command) -> Command:
         click.option(
             "--hierarchy",
             type=file,
-            help="The classes' parents: `parent` and `child` columns, OBO, or a GMT of dotted codes.",
+            help="The classes' parents: `parent` and `child` columns, OBO, or a dotted GMT.",
         ),
     ):
         with_files = option(with_files)
@@ -89,14 +90,10 @@ class MoreFiles(NamedTuple):
         return [self.hierarchy, self.network, *self.sources.values()]
 
     def beside(self, files: InputFiles) -> InputFiles:
-        from pincom.datasets.memberships import GeneFiles
-
         names = dict(files.names)
         hierarchy, network = (path and rereadable(path, names) for path in self[:2])
         sources = {name: rereadable(path, names) for name, path in self.sources.items()}
-        return GeneFiles(
-            files.table, files.labels, files.id_map, names, hierarchy, network, sources
-        )
+        return replace(files, names=names, hierarchy=hierarchy, network=network, sources=sources)
 
 
 def flags_of(model: type[BaseModel], exclude: Collection[str] = ()) -> Callable[[Command], Command]:

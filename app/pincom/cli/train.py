@@ -57,14 +57,21 @@ def train(
 @json_option
 @labels_option
 @id_map_option
+@gene_options
 @flags_of(LabelOptions)
 def inspect(
-    table: Path, as_json: bool, labels: Path | None, id_map: str | None, options: LabelOptions
+    table: Path,
+    as_json: bool,
+    labels: Path | None,
+    id_map: str | None,
+    more: MoreFiles,
+    options: LabelOptions,
 ) -> None:
     """Show what is understood of a matrix and its labels, without training."""
     from pincom.datasets.inspection import inspect_files
 
-    inspection = inspect_files(*input_files(table, options, labels, id_map))
+    files, options = input_files(table, options, labels, id_map)
+    inspection = inspect_files(more.beside(files), options)
     text = inspection.model_dump_json() if as_json else "\n".join(_lines(inspection))
     click.echo(text.encode())
 
@@ -86,10 +93,11 @@ def _lines(found: Inspection) -> Iterator[str]:
         sets = found.gene_sets
         yield f"Gene sets: {len(sets.sizes):,} with {sets.genes:,} genes: {_sizes(sets.sizes)}"
     if (labelling := found.labelling) is not None:
+        without = "in no class" if labelling.many_classes else "unlabelled"
         side = "columns" if labelling.transposed else "rows"
         yield (
             f"Training:  {labelling.rows:,} {side} to classify ({labelling.unlabelled:,} "
-            f"unlabelled), by {labelling.features:,} features"
+            f"{without}), by {labelling.features:,} features"
         )
         yield f"Classes:   {len(labelling.classes):,}: {_sizes(labelling.classes)}"
     else:

@@ -15,13 +15,14 @@ from pydantic import BaseModel, ValidationError
 
 from pincom import outputs
 from pincom.client.connection import Connection, job_path
-from pincom.client.uploads import existing, label_file, labelled_files, labels_by_id
+from pincom.client.uploads import existing, gene_files, label_file, labelled_files, labels_by_id
 from pincom.errors import InputError
 from pincom.schemas.checks import BatchList, Comparison, DeliveredPrecision, LabelledBatch
 from pincom.schemas.inspection import Inspection
 from pincom.schemas.jobs import JobStatus
 from pincom.schemas.models import ModelDetails, ModelList, ModelSummary, split_reference
 from pincom.schemas.options import AdaptationRequest, BatchOptions, LabelOptions, TrainOptions
+from pincom.schemas.pairs import Candidate
 
 
 class Client:
@@ -111,7 +112,8 @@ class Client:
         wait : bool, default=True
             If false, return the job at once, for `wait`.
         **options
-            Those of `pincom train`, with underscores; `id_map` is a path.
+            Those of `pincom train`, with underscores; `id_map` is a path. `hierarchy` and
+            `network` are paths or DataFrames, and `sources` is a dict of such by name.
 
         Returns
         -------
@@ -120,6 +122,48 @@ class Client:
         """
         job = self._submit(f"{_model_path(name)}/trainings", TrainOptions, options, data, labels)
         return self._connection.finish(job) if wait else job
+
+    def candidates(
+        self,
+        model: str,
+        class_: str | None = None,
+        precision: float | None = None,
+        *,
+        top: int | None = None,
+        per_class: bool = False,
+    ) -> pd.DataFrame:
+        """Rank the training genes that are not yet known members of a class.
+
+        Parameters
+        ----------
+        model : str
+            A name or `name@version`, of a model with many classes a row.
+        class_ : str, optional
+            By name or title; by default every class.
+        precision : float, optional
+            List only the candidates that this precision accepts.
+        top : int, optional
+            At most this many for each class; 20 unless a precision is asked.
+        per_class : bool, default=False
+            Keep the precision inside every class.
+
+        Returns
+        -------
+        DataFrame
+            The table that `pincom candidates` writes. Its `attrs` hold the `model`, `version`,
+            `precision` and `warnings`.
+        """
+        asked = {"class": class_, "precision": precision, "top": top, "per_class": per_class}
+        given = {name: value for name, value in asked.items() if value is not None}
+        path = f"{_model_path(model)}/candidates"
+        found = self._connection.send("GET", path, params=given).json()
+        fields = Candidate.model_fields.items()
+        empty = pd.DataFrame(columns=[f.alias or name for name, f in fields if f.is_required()])
+        table = pd.DataFrame(rows) if (rows := found.pop("candidates")) else empty
+        table.attrs.update(found)
+        for warning in found["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return table
 
     def adapt(self, model: str, cohort: Any, name: str, **options: Any) -> JobStatus:
         """Adapt a model to a study, so that its later rows may come one at a time.
@@ -359,11 +403,13 @@ class Client:
         labels: Any = None,
     ) -> JobStatus:
         id_map = options.pop("id_map", None)
+        more = {role: options.pop(role, None) for role in ("hierarchy", "network", "sources")}
         fields = _form_fields(shape, options)
         with _scratch() as folder:
             files = labelled_files(data, labels, folder)
             if id_map is not None:
                 files["id_map"] = existing(id_map)
+            files |= gene_files(folder, **more)
             return self._connection.submit(path, files, fields)
 
 

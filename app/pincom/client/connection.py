@@ -61,11 +61,15 @@ class Connection:
 
     def submit(self, path: str, files: Mapping[str, Path], fields: Mapping[str, Any]) -> JobStatus:
         with ExitStack() as opened:
-            streams = {}
+            streams = []
             for role, file in files.items():
                 stream, size = opened.enter_context(file.open("rb")), file.stat().st_size
                 counted = tqdm.wrapattr(stream, "read", size, desc="Uploading", **self._bar)
-                streams[role] = (file.name, opened.enter_context(counted))
+                # A role such as `source=protein` repeats its field, and names the file.
+                field, _, name = role.partition("=")
+                ending = Path(file.name.removesuffix(".gz")).suffix or ".table"
+                called = name + ending if name else file.name
+                streams.append((field, (called, opened.enter_context(counted))))
             return self.ask(JobStatus, "POST", path, files=streams, data=fields)
 
     def finish(self, job: JobStatus) -> JobStatus:

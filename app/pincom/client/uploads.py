@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from pincom.errors import InputError
+from pincom.schemas.models import check_name
 
 # Parquet costs time by the column and CSV by the value, so CSV is the faster under this height.
 _PARQUET_ROWS = 1000
@@ -45,6 +46,22 @@ def labelled_files(data: Any, labels: Any, folder: Path) -> dict[str, Path]:
     files = {"file": matrix_file(data, folder)}
     if labels is not None:
         files["labels"] = label_file(labels, folder)
+    return files
+
+
+def gene_files(folder: Path, hierarchy: Any, network: Any, sources: Any) -> dict[str, Path]:
+    """The form fields of what only a model with many classes a row takes."""
+    files = {}
+    for role, links in {"hierarchy": hierarchy, "network": network}.items():
+        if isinstance(links, str | os.PathLike):
+            files[role] = existing(links)
+        elif links is not None:
+            frame = pd.DataFrame(links)
+            frame.to_csv(folder / role, index=False, header=not _merely_counts(frame.columns))
+            files[role] = folder / role
+    for number, (name, table) in enumerate((sources or {}).items()):
+        (own := folder / f"source{number}").mkdir()
+        files[f"source={check_name(name)}"] = matrix_file(table, own)
     return files
 
 

@@ -39,13 +39,28 @@ class InputFiles:
     labels: Path | None = None
     id_map: Path | None = None
     names: Mapping[Path, str] = field(default_factory=dict)
+    hierarchy: Path | None = None
+    network: Path | None = None
+    sources: Mapping[str, Path] = field(default_factory=dict)
 
     @classmethod
     def uploaded(cls, names: Mapping[str, str], locate: Callable[[str], Path]) -> InputFiles:
-        """The files of a form. `names` holds the owner's name for each field that was sent."""
+        """The files of a form. `names` holds the owner's name for each field that was sent.
+
+        The field of a source starts with `source`, and it is named as its file, less the ending.
+        """
         paths = {field: locate(field) for field in names}
         called = {paths[field]: name for field, name in names.items()}
-        return cls(paths["file"], paths.get("labels"), paths.get("id_map"), called)
+        sent = [field for field in names if field.startswith("source")]
+        sources = {names[one].removesuffix(".gz").rsplit(".", 1)[0]: paths[one] for one in sent}
+        if len(sources) < len(sent):
+            raise InputError("Two sources have one name. Rename one file.", "bad_name")
+        given = {role: paths.get(role) for role in ("labels", "id_map", "hierarchy", "network")}
+        return cls(paths["file"], names=called, sources=sources, **given)
+
+    def for_pairs(self) -> list[Path]:
+        """The files that only a model with many classes a row takes."""
+        return list(filter(None, (self.hierarchy, self.network, *self.sources.values())))
 
     def name_of(self, path: Path) -> str:
         """What to call one of the files in a message."""

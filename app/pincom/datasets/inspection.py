@@ -14,6 +14,7 @@ from pincom.datasets.label_files import LabelFile, attach, is_cls, read_label_fi
 from pincom.datasets.labelled import Dataset, label_matrix, open_table
 from pincom.datasets.labels import label_candidates
 from pincom.datasets.matrix import Matrix, Side, Source, stored_values
+from pincom.datasets.memberships import keep_exclusive, wants_pairs, with_other_files
 from pincom.datasets.metadata import as_annotations
 from pincom.datasets.sheets import Sheet
 from pincom.errors import InputError
@@ -50,16 +51,28 @@ def _inspect(source: Source, files: InputFiles, options: LabelOptions) -> Inspec
     try:
         if files.labels is not None:
             found = _describe_label_file(matrix, files, options)
-        dataset = label_matrix(source, matrix, files, options)
+        dataset, labelling = _labelled(source, matrix, files, options)
     except InputError as error:
         found |= {"label_problem": str(error), "label_problem_code": error.code}
     else:
-        found |= {"labelling": _describe_dataset(dataset), "notes": dataset.notes}
+        found |= {"labelling": labelling, "notes": dataset.notes}
         if dataset.metadata and dataset.transposed:
             matrix = as_annotations(matrix.transposed(), dataset.metadata).transposed()
         elif dataset.metadata:
             matrix = as_annotations(matrix, dataset.metadata)
     return _describe_matrix(source, matrix).model_copy(update=found)
+
+
+def _labelled(
+    source: Source, matrix: Matrix, files: InputFiles, options: LabelOptions
+) -> tuple[Dataset, Labelling]:
+    if not wants_pairs(files, options):
+        dataset = keep_exclusive(label_matrix(source, matrix, files, options), files, options)
+        return dataset, _describe_dataset(dataset)
+    found = with_other_files(source, matrix, files, options)
+    sizes = zip(found.pairs.classes, found.pairs.memberships.column_sizes().tolist(), strict=True)
+    of_pairs = {"classes": dict(Counter(dict(sizes)).most_common()), "many_classes": True}
+    return found.table, _describe_dataset(found.table).model_copy(update=of_pairs)
 
 
 def _describe_matrix(source: Source, matrix: Matrix) -> Inspection:

@@ -10,6 +10,7 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets, read_gene_sets
 from pincom.datasets.joins import (
     MAPPED_ID,
+    Join,
     Sides,
     find_join,
     join_sheet,
@@ -25,7 +26,7 @@ from pincom.model.align import list_some
 from pincom.schemas.options import LabelOptions
 
 # The roots of the Gene Ontology, to which genes of unknown function are annotated.
-_UNKNOWN_FUNCTION = frozenset({"GO:0003674", "GO:0005575", "GO:0008150"})
+UNKNOWN_FUNCTION = frozenset({"GO:0003674", "GO:0005575", "GO:0008150"})
 _FEW_GENES = 10
 _CLS_COUNTS = re.compile(r"\s*(\d{1,9})\s+(\d{1,9})\s+1\s*")
 
@@ -156,12 +157,24 @@ def _attach_sheet(sheet: Sheet, sides: Sides, options: LabelOptions) -> Attachme
     return Attachment(join.side, annotations, notes, None if join.via is None else join.names)
 
 
-def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachment:
+def join_sets(sets: GeneSets, sides: Sides) -> Join:
+    """The side of the matrix, and the names along it, that are the sets' genes."""
     names = sets.names_for(name for axis in sides.values() for name in axis.ids)
     join = find_join(sides, {"genes": names}, "The genes match")
     if join is None:
         raise no_ids_in_common(sides, list(sets.aliases))
-    chosen = _choose_sets(sets, sets.among(list(dict.fromkeys(join.names))), options)
+    return join
+
+
+def notes_of_join(join: Join) -> list[str]:
+    matched = f"The gene sets were matched to the matrix's {join.via!r}."
+    return [matched] * (join.via not in (None, MAPPED_ID)) + join.match.notes()
+
+
+def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachment:
+    """The paper's rule: only a gene of exactly one set has a class."""
+    join = join_sets(sets, sides)
+    chosen = choose_sets(sets, sets.among(list(dict.fromkeys(join.names))), options)
     memberships = Counter(gene for genes in chosen.values() for gene in genes)
     label = {gene: name for name in chosen for gene in chosen[name] if memberships[gene] == 1}
     classes = set(label.values())
@@ -174,7 +187,7 @@ def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachm
         remedy = (
             f"Only {join.match.found} of the sets' genes are in the matrix at all: check that both "
             "are of one species, or translate the matrix's ids with --id-map."
-            if join.match.found < min(_FEW_GENES, len(names) / 2)
+            if join.match.found < min(_FEW_GENES, len(sets.aliases) / 2)
             else "Choose sets that overlap less, with --sets or with --min-set-size and "
             "--max-set-size."
         )
@@ -182,23 +195,21 @@ def _attach_sets(sets: GeneSets, sides: Sides, options: LabelOptions) -> Attachm
             f"{counted} That leaves {len(classes)} class(es), and training needs two. {remedy}",
             "too_few_classes",
         )
-    notes = [*join.match.notes(), counted]
-    if join.via not in (None, MAPPED_ID):
-        notes.insert(0, f"The gene sets were matched to the matrix's {join.via!r}.")
+    notes = [*notes_of_join(join), counted]
     if emptied := [name for name in chosen if name not in classes]:
         notes.append(f"{len(emptied):,} set(s) keep no gene of their own: {list_some(emptied)}.")
     labels = [label.get(gene, "") for gene in join.names]
     return Attachment(join.side, {"label": labels}, notes, None if join.via is None else join.names)
 
 
-def _choose_sets(
+def choose_sets(
     sets: GeneSets, present: dict[str, frozenset[str]], options: LabelOptions
 ) -> dict[str, frozenset[str]]:
     names = [name for wanted in options.sets for name in _sets_called(sets, wanted)]
     least, most = options.min_set_size or int(not names), options.max_set_size
     return {
         name: present[name]
-        for name in names or (name for name in present if name not in _UNKNOWN_FUNCTION)
+        for name in names or (name for name in present if name not in UNKNOWN_FUNCTION)
         if least <= len(present[name]) and (most is None or len(present[name]) <= most)
     }
 

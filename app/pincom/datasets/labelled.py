@@ -33,6 +33,7 @@ from pincom.model.spellings import tcga_patient
 from pincom.schemas.options import Collapse, FeatureRecipe, LabelOptions
 
 if TYPE_CHECKING:
+    from pincom.model.pairs.scorer import PairScorer
     from pincom.model.scorer import Scorer
 
 _DISTINCT_NAMES = 0.8
@@ -96,9 +97,13 @@ def label_matrix(
     matrix: Matrix,
     files: InputFiles,
     options: LabelOptions,
-    model: Scorer | None = None,
+    model: Scorer | PairScorer | None = None,
+    many_classes: bool = False,
 ) -> Dataset:
-    """Label a matrix that was read from `source`, to train on or to test `model` on."""
+    """Label a matrix that was read from `source`, to train on or to test `model` on.
+
+    With `many_classes` the labels are lists, which stay as written, and every row is learnt from.
+    """
     with files.reading(files.table):
         check_not_empty(source, len(matrix.rows))
     notes = list(source.notes)
@@ -111,7 +116,9 @@ def label_matrix(
         matrix = matrix.transposed()
         notes.append("The matrix was transposed: the file's columns are the things to classify.")
     classes = () if model is None else model.classes
-    labels, said = class_names(matrix.rows.annotations[label_column], options.keep_labels, classes)
+    labels, said = matrix.rows.annotations[label_column], list[str]()
+    if not many_classes:
+        labels, said = class_names(labels, options.keep_labels, classes)
     matrix = matrix.with_side("rows", matrix.rows.annotated({label_column: labels}))
     with files.reading(files.table):
         metadata: list[str] = []
@@ -125,9 +132,10 @@ def label_matrix(
         check_ids(matrix.rows.ids)
         others = _patients(matrix.rows.ids) | matrix.rows.annotations
         labels = others.pop(label_column)
+        learnt = ["row"] * len(labels) if many_classes else labels
         if model is None:
-            _check_values(matrix.values, labels)
-        groups = choose_groups(others, labels, options, notes, training=model is None)
+            _check_values(matrix.values, learnt)
+        groups = choose_groups(others, learnt, options, notes, training=model is None)
     return Dataset(
         values=by_rows(matrix.values),
         ids=matrix.rows.ids,

@@ -90,10 +90,10 @@ class CallTable:
     def records(self) -> list[dict[str, Any]]:
         """One nested record for each row, as `schemas.predictions.Prediction` describes it."""
         fields, count = self.fields(), len(self.ids)
-        records = _records({"id": np.asarray(self.ids, dtype=object), **fields})
+        records = records_of({"id": np.asarray(self.ids, dtype=object), **fields})
         names = self.scorer.member_names
-        members = _records(self.member_fields())
-        ranks = _records(self.runner_up_fields()) if self.options.runners_up else []
+        members = records_of(self.member_fields())
+        ranks = records_of(self.runner_up_fields()) if self.options.runners_up else []
         for row, record in enumerate(records):
             record["members"] = dict(zip(names, members[row::count], strict=True))
             if ranks:
@@ -184,7 +184,7 @@ class PairTable:
 
     def records(self) -> list[dict[str, Any]]:
         """One for each pair, as `schemas.pairs.PairCall` describes it."""
-        return _records(self.columns())
+        return records_of(self.columns())
 
 
 @dataclass(frozen=True)
@@ -237,6 +237,6 @@ def _titles(scorer: PairScorer, classes: Ints) -> Fields:
     return {"title": np.array([*(title or None for title in scorer.titles), None], object)[classes]}
 
 
-def _records(fields: Fields) -> list[dict[str, Any]]:
+def records_of(fields: Fields) -> list[dict[str, Any]]:
     cells = [values.ravel().tolist() for values in fields.values()]
     return [dict(zip(fields, row, strict=False)) for row in zip(*cells, strict=True)]

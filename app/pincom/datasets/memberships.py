@@ -1,10 +1,9 @@
 """Read a table whose rows have any number of classes, with its hierarchy and other sources."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,8 @@ from pincom.datasets.files import InputFiles
 from pincom.datasets.gene_sets import GeneSets, holds_gene_sets, read_gene_sets
 from pincom.datasets.hierarchies import read_hierarchy
 from pincom.datasets.id_maps import one_gene, translate
-from pincom.datasets.joins import MAPPED_ID, allowed_sides, find_join, no_ids_in_common
-from pincom.datasets.label_files import _UNKNOWN_FUNCTION as UNKNOWN_FUNCTION
-from pincom.datasets.label_files import _choose_sets as choose_sets
+from pincom.datasets.joins import MAPPED_ID, allowed_sides
+from pincom.datasets.label_files import UNKNOWN_FUNCTION, choose_sets, join_sets, notes_of_join
 from pincom.datasets.labelled import Dataset, label_matrix, open_table, read_labelled
 from pincom.datasets.labels import class_names
 from pincom.datasets.matrix import Matrix, Source
@@ -27,40 +25,11 @@ from pincom.schemas.models import check_name
 from pincom.schemas.options import LabelOptions
 from pincom.schemas.pairs import MOST_SOURCES, check_pair_size
 
+if TYPE_CHECKING:
+    from pincom.model.pairs.scorer import PairScorer
+
 # The rows of each class.
 type Members = dict[str, set[int]]
-
-
-@dataclass(frozen=True)
-class GeneFiles(InputFiles):
-    """With the files that only a pair model takes. `sources` are tables, by name."""
-
-    hierarchy: Path | None = None
-    network: Path | None = None
-    sources: Mapping[str, Path] = field(default_factory=dict)
-
-    @classmethod
-    def uploaded(cls, names: Mapping[str, str], locate: Callable[[str], Path]) -> GeneFiles:
-        """A source's field starts with `source`, and it is named as its file is, less the ending."""
-        paths = {field: locate(field) for field in names}
-        called = {paths[field]: name for field, name in names.items()}
-        sent = [field for field in names if field.startswith("source")]
-        sources = {names[one].removesuffix(".gz").rsplit(".", 1)[0]: paths[one] for one in sent}
-        if len(sources) < len(sent):
-            raise InputError("Two sources have one name. Rename one file.", "bad_name")
-        labels, id_map, hierarchy, network = map(
-            paths.get, ("labels", "id_map", "hierarchy", "network")
-        )
-        return cls(paths["file"], labels, id_map, called, hierarchy, network, sources)
-
-
-def every_path(files: InputFiles) -> list[Path]:
-    more = (
-        [files.hierarchy, files.network, *files.sources.values()]
-        if isinstance(files, GeneFiles)
-        else []
-    )
-    return list(filter(None, [files.table, files.labels, files.id_map, *more]))
 
 
 @dataclass(frozen=True)
@@ -89,7 +58,7 @@ def wants_pairs(files: InputFiles, options: LabelOptions) -> bool:
     exclusive = options.exclusive or getattr(options, "preset", None) == "paper"
     if not exclusive and (options.label_separator is not None or has_gene_sets(files)):
         return True
-    if isinstance(files, GeneFiles) and (files.hierarchy or files.network or files.sources):
+    if files.for_pairs():
         remedy = (
             "Leave out --exclusive and --preset paper"
             if exclusive
@@ -105,7 +74,10 @@ def wants_pairs(files: InputFiles, options: LabelOptions) -> bool:
 
 def read_exclusive(files: InputFiles, options: LabelOptions) -> Dataset:
     """One class a row. By the paper's rule, a row that lists several is unlabelled."""
-    dataset = read_labelled(files, options)
+    return keep_exclusive(read_labelled(files, options), files, options)
+
+
+def keep_exclusive(dataset: Dataset, files: InputFiles, options: LabelOptions) -> Dataset:
     if options.label_separator is None or has_gene_sets(files):
         return dataset
     members, notes = split_labels(dataset.labels, options.label_separator, options.keep_labels)
@@ -122,24 +94,42 @@ def read_exclusive(files: InputFiles, options: LabelOptions) -> Dataset:
 
 def read_pairs(files: InputFiles, options: LabelOptions) -> PairDataset:
     """Read all that a pair model is trained on."""
-    more = files if isinstance(files, GeneFiles) else GeneFiles(files.table)
-    check_source_names(more.sources)
-    hierarchy = None
-    if more.hierarchy is not None:
-        with files.reading(more.hierarchy):
-            hierarchy = read_hierarchy(more.hierarchy, files.name_of(more.hierarchy))
     source = open_table(files, options, unscaled=True)
     with files.reading(files.table):
         matrix = source.read()
+    return with_other_files(source, matrix, files, options)
+
+
+def with_other_files(
+    source: Source, matrix: Matrix, files: InputFiles, options: LabelOptions
+) -> PairDataset:
+    """The same, for a matrix that was read from `source`."""
+    check_source_names(files.sources)
+    hierarchy = None
+    if files.hierarchy is not None:
+        with files.reading(files.hierarchy):
+            hierarchy = read_hierarchy(files.hierarchy, files.name_of(files.hierarchy))
     found = label_pairs(source, matrix, files, options, hierarchy)
     network, tables = None, {}
-    if more.network is not None:
-        with files.reading(more.network):
-            network = read_network(more.network, found.pairs.genes)
-    for name, path in more.sources.items():
+    if files.network is not None:
+        with files.reading(files.network):
+            network = read_network(files.network, found.pairs.genes)
+    for name, path in files.sources.items():
         with files.reading(path):
             tables[name] = read_gene_table(path, found.pairs.genes)
-    return PairDataset(found.table, replace(found.pairs, network=network, tables=tables))
+    pairs = replace(found.pairs, network=network, tables=tables)
+    return PairDataset(replace(found.table, notes=found.table.notes + _coverage(pairs)), pairs)
+
+
+def _coverage(pairs: PairData) -> list[str]:
+    sources = {name: set(table.genes) for name, table in pairs.tables.items()}
+    if pairs.network is not None:
+        sources[NETWORK] = set(pairs.network.genes)
+    return [
+        f"The source {name!r} has {sum(gene in genes for gene in pairs.genes):,} of the table's "
+        f"{len(pairs.genes):,} rows, and {len(genes.difference(pairs.genes)):,} other genes."
+        for name, genes in sources.items()
+    ]
 
 
 def check_source_names(names: Collection[str]) -> None:
@@ -160,13 +150,13 @@ def label_pairs(
     files: InputFiles,
     options: LabelOptions,
     hierarchy: Hierarchy | None,
-    model: Any = None,
+    model: PairScorer | None = None,
 ) -> PairDataset:
     """Give the classes to a matrix that was read from `source`, to train on or to test `model`."""
     sides = allowed_sides(matrix.rows, matrix.columns, None)
     translation = translate(sides, files, options)
     named = matrix if translation is None else translation.applied_to(matrix)
-    sets, notes = None, []
+    sets, notes = None, list[str]()
     if has_gene_sets(files):
         assert files.labels is not None
         with files.reading(files.labels):
@@ -174,9 +164,9 @@ def label_pairs(
             named, transposed, notes = _joined_to_sets(named, sets, options)
         # The classes come below, so every row is left unlabelled here.
         unlabelled = options.model_copy(update={"transpose": transposed, "label_column": "label"})
-        table = label_matrix(source, named, replace(files, labels=None), unlabelled, model)
+        table = label_matrix(source, named, replace(files, labels=None), unlabelled, model, True)
     else:
-        table = label_matrix(source, matrix, files, options, model)
+        table = label_matrix(source, matrix, files, options, model, True)
     axis = named.columns if table.transposed else named.rows
     gene_of = dict(zip(axis.ids, axis.annotations.get(MAPPED_ID, axis.ids), strict=True))
     genes = [gene_of.get(name, name) for name in table.ids]
@@ -199,15 +189,11 @@ def _joined_to_sets(
 ) -> tuple[Matrix, bool, list[str]]:
     """The matrix with its genes and empty labels, whether they are its columns, and notes."""
     sides = allowed_sides(matrix.rows, matrix.columns, options.transpose)
-    names = sets.names_for(name for axis in sides.values() for name in axis.ids)
-    join = find_join(sides, {"genes": names}, "The genes match")
-    if join is None:
-        raise no_ids_in_common(sides, list(sets.aliases))
-    axis, notes = matrix.side(join.side), join.match.notes()
+    join = join_sets(sets, sides)
+    axis, notes = matrix.side(join.side), notes_of_join(join)
     annotations = {"label": [""] * len(axis)}
     if join.via not in (None, MAPPED_ID):
         annotations[MAPPED_ID] = list(map(one_gene, join.names))
-        notes.insert(0, f"The gene sets were matched to the matrix's {join.via!r}.")
     return matrix.with_side(join.side, axis.annotated(annotations)), join.side == "columns", notes
 
 

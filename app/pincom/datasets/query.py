@@ -95,9 +95,9 @@ class Query:
         )
 
 
-def array_query(values: Values, groups: list[str] | None = None) -> Query:
-    """Rows that are in the model's feature order already. They are numbered from 1."""
-    block = QueryBlock(list(map(str, range(1, values.shape[0] + 1))), values, groups=groups)
+def array_query(values: Values, groups: list[str] | None = None, ids: Sequence[str] = ()) -> Query:
+    """Rows that are in the model's feature order already. Without ids, they count from 1."""
+    block = QueryBlock(ids or list(map(str, range(1, values.shape[0] + 1))), values, groups=groups)
     return Query(lambda: iter([block]))
 
 

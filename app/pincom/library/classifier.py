@@ -3,7 +3,8 @@
 # `inspect.signature` would evaluate the annotations, and pandas is imported only when needed.
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,16 +19,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pincom.adaptation.difference import LEAST_SHARED_GENES, can_adapt
 from pincom.adaptation.reference import Reference
 from pincom.arrays import Floats
+from pincom.datasets.query import array_query
 from pincom.datasets.writers import to_frame
 from pincom.errors import InputError
+from pincom.fit.pairs.training import fit_pairs
 from pincom.fit.training import fit_model
 from pincom.fit.training_set import MATRIX_CHECKS, column_names, unnamed_features
+from pincom.library.pairs import given_pairs, is_indicator, row_ids
 from pincom.model.align import list_some, repeated
 from pincom.model.scores import Scores
 from pincom.progress import Progress, silent
 from pincom.schemas.method import MethodOptions, Normalisation, Preset, UnlabelledUse
 from pincom.schemas.options import PredictOptions
-from pincom.workflows.predict import Predictor
+from pincom.schemas.pairs import CandidateOptions
+from pincom.workflows.candidates import find_candidates
+from pincom.workflows.predict import PairPrediction, Prediction, Predictor
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +76,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Accuracies, the calls to expect, the reachable precision, and notes on what was done.
     held_out_ : HeldOut
         The cross-validated predictions, with their recall-precision curves.
+    pair_data_ : PairData or None
+        After fitting to an indicator matrix: the classes and sources. `held_out_` is then None.
     estimators_ : dict
         The fitted clones of the classifiers that were passed in `members`.
 
@@ -158,6 +166,9 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         feature_names: Sequence[str] | None = None,
         progress: Progress | None = None,
+        hierarchy: Any = None,
+        network: Any = None,
+        sources: Mapping[str, Any] | None = None,
     ) -> Self:
         """Cross-validate the members, fit the curves, and refit the members on all rows.
 
@@ -165,14 +176,21 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
             NaN is a missing value.
-        y : array of shape (n_rows,)
-            None or "" marks an unlabelled row.
+        y : array of shape (n_rows,), or indicator matrix of shape (n_rows, n_classes)
+            None or "" marks an unlabelled row. An indicator matrix, dense, sparse or a DataFrame,
+            trains a model of (row, class) pairs, in which a row has any number of classes.
         groups : array of shape (n_rows,), optional
             Rows of one patient, speaker or batch, which no split separates.
         feature_names : sequence of str, optional
             For an `X` that has no column names of its own.
         progress : callable, optional
             Called with a stage, the steps done and the steps in all.
+        hierarchy : path or (parent, child) pairs, optional
+            With an indicator matrix. Ancestors that it lacks are appended to `classes_`.
+        network : path, or rows of two ids and an optional weight, optional
+            With an indicator matrix. The ids are those of the index of `X`.
+        sources : dict, optional
+            With an indicator matrix: further tables by name, as paths or indexed by such ids.
 
         Returns
         -------
@@ -183,6 +201,27 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         matrix = self._validated(X, reset=True)
         options = self.method_options()
         features = column_names(X) if feature_names is None else feature_names
+        self.pair_data_ = None
+        if is_indicator(y):
+            self.pair_data_ = data = given_pairs(X, y, hierarchy, network, sources)
+            options.members = None if self.members is None else list(self.members)
+            found = fit_pairs(
+                matrix, data, groups, features, options, self.n_jobs, progress or silent
+            )
+            named = column_names(y) or hierarchy is not None
+            self.classes_ = (
+                np.array(data.classes, object) if named else np.arange(len(data.classes))
+            )
+            self.scorer_: Any = found.scorer
+            self.card_, self.seed_, self.estimators_ = found.card, options.seed, dict[str, Any]()
+            self.held_out_: Any = None
+            return self
+        if not (hierarchy is None and network is None and sources is None):
+            raise InputError(
+                "hierarchy, network and sources need many classes a row. Give y as an indicator "
+                "matrix.",
+                "bad_option",
+            )
         model = fit_model(
             matrix, y, groups, features, options, self.members, self.n_jobs, progress or silent
         )
@@ -210,8 +249,11 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (n_rows,)
-            Entries of `classes_`.
+            Entries of `classes_`. After fitting to an indicator matrix it is such a matrix, of
+            the pairs that are more likely right than wrong.
         """
+        if self._has_pairs:
+            return (self.predict_proba(X) >= 0.5).astype(np.int64)
         predicted = self.predict_scores(X).predicted
         return np.asarray(self.classes_[predicted])
 
@@ -219,6 +261,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Class probabilities, in which PINCom's class ranks first.
 
         That class has its `confidence`, raised where need be to just pass the likeliest other.
+        After fitting to an indicator matrix it is each pair's confidence, and a training row
+        gets that of models that never saw its classes.
 
         Parameters
         ----------
@@ -230,6 +274,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             In the order of `classes_`.
         """
         scores = self.predict_scores(X)
+        if self._has_pairs:
+            return np.ascontiguousarray(scores.probabilities.T, np.float64)
         probabilities = scores.probabilities.T.copy()
         own = (np.arange(len(probabilities)), scores.predicted)
         probabilities[own] = 0.0
@@ -253,7 +299,7 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Each row's study or batch, if `X` may hold several.
         **options
             Those of `pincom predict` that choose calls, such as `per_class`, `accepted_only`,
-            `runners_up` and `rows_alone`.
+            `runners_up`, `rows_alone` and `every_class`.
 
         Returns
         -------
@@ -264,6 +310,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Like any estimator, this one leaves the scale of its input to the caller.
         asked = PredictOptions(precision=precision, **{"allow_other_scale": True} | options)
         check_is_fitted(self)
+        if self._has_pairs:
+            return self._pair_table(X, asked)
         predictor = Predictor(self.scorer_, reference=lambda: self._reference)
         names = column_names(X)
         is_study = names is not None and predictor.may_be_study(asked, len(X))
@@ -280,15 +328,43 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = to_frame([calls.call_columns() for calls in blocks])
         if hasattr(X, "iloc"):
             table.index = X.index
-        if not isinstance(self.classes_[0], str):
-            as_given = dict(zip(self.scorer_.classes, self.classes_.tolist(), strict=True))
-            for name in blocks[0].class_columns():
-                table[name] = table[name].map(as_given)
-        table.attrs = {
-            "summary": prediction.summary().model_dump(),
-            "warnings": prediction.warnings(),
-        }
-        return table[table["accepted"]] if asked.accepted_only else table
+        return _with_summary(self._with_given_classes(table, blocks[0].class_columns()), prediction)
+
+    def candidates(
+        self,
+        class_: Any = None,
+        precision: float | None = None,
+        *,
+        top: int | None = None,
+        per_class: bool = False,
+    ) -> pd.DataFrame:
+        """After fitting to an indicator matrix, the ranked rows that a class does not hold yet.
+
+        Parameters
+        ----------
+        class_ : optional
+            One of `classes_`; by default all.
+        precision : float, optional
+            List only the candidates that this precision accepts.
+        top : int, optional
+            At most this many for each class; 20 unless a precision is asked.
+        per_class : bool, default=False
+            Keep the precision inside every class.
+
+        Returns
+        -------
+        DataFrame
+            The table that `pincom candidates` writes. Rows without ids are numbered from 1.
+        """
+        check_is_fitted(self)
+        if not self._has_pairs:
+            raise InputError("Candidates need a fit to an indicator matrix.", "one_class_a_row")
+        asked = {"precision": precision, "top": top, "per_class": per_class}
+        named = {"class": [] if class_ is None else [str(class_)]}
+        found = find_candidates(self.scorer_, CandidateOptions.model_validate(asked | named))
+        table = self._with_given_classes(to_frame([found.columns]), ["class"])
+        table.attrs = {"warnings": found.warnings}
+        return table
 
     def predict_scores(self, X: Any) -> Scores:
         """All that is known of the rows before a precision is asked.
@@ -304,15 +380,45 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             along the last axis. Classes are places in `classes_`.
         """
         values = self._checked(X)
-        return self.scorer_.score(values, self._threads)
+        named = {"ids": row_ids(X)} if self._has_pairs else {}
+        scores: Scores = self.scorer_.score(values, self._threads, **named)
+        return scores
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
+
+    @property
+    def _has_pairs(self) -> bool:
+        return getattr(self, "pair_data_", None) is not None
+
+    def _pair_table(self, X: Any, asked: PredictOptions) -> pd.DataFrame:
+        values = self._checked(X)
+        query = array_query(values, ids=row_ids(X))
+        prediction = PairPrediction(self.scorer_, query, asked, self._threads)
+        whole = asked.model_copy(update={"accepted_only": False})
+        blocks = [replace(one, options=whole).asked_for() for one in prediction.tables()]
+        table = to_frame([one.call_columns() for one in blocks])
+        repeats = len(self.classes_) if asked.every_class else 1
+        table.index = (X.index if hasattr(X, "iloc") else table.index[: values.shape[0]]).repeat(
+            repeats
+        )
+        named = [
+            name for name in table.columns if name == "predicted_class" or name.startswith("class")
+        ]
+        return _with_summary(self._with_given_classes(table, named), prediction)
+
+    def _with_given_classes(self, table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+        if not isinstance(self.classes_[0], str):
+            as_given = dict(zip(self.scorer_.classes, self.classes_.tolist(), strict=True))
+            for name in columns:
+                table[name] = table[name].map(as_given)
+        return table
 
     @property
     def _threads(self) -> int | None:
@@ -372,3 +478,8 @@ class PINComClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "not measured, or pass an array in the model's order.",
             "missing_features",
         )
+
+
+def _with_summary(table: pd.DataFrame, prediction: Prediction) -> pd.DataFrame:
+    table.attrs = {"summary": prediction.summary().model_dump(), "warnings": prediction.warnings()}
+    return table[table["accepted"]] if prediction.options.accepted_only else table

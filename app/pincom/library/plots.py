@@ -51,6 +51,12 @@ def plot_curves(
     3
     """
     check_is_fitted(classifier)
+    if classifier.card_.pairs is not None:
+        raise InputError(
+            "These figures are of one class a row. Store this classifier with save_classifier, "
+            "and run `pincom report`.",
+            "many_classes_a_row",
+        )
     scorer = classifier.scorer_
     kinds = [name for name in FIGURES if name != "contributions" or len(scorer.member_names) > 1]
     if kind not in kinds:

@@ -8,15 +8,17 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from pincom.artifacts.content import VersionContent
 from pincom.datasets.labelled import Dataset
 from pincom.datasets.matrix import as_floats
+from pincom.datasets.memberships import PairDataset
 from pincom.errors import InputError
 from pincom.fit.training import Model
 from pincom.library.classifier import PINComClassifier
 from pincom.registry.catalog import Registry
 from pincom.registry.versions import Version
 from pincom.settings import Settings, load_settings
-from pincom.workflows.train import version_content
+from pincom.workflows.train import pair_content, version_content
 
 
 def save_classifier(
@@ -48,7 +50,24 @@ def save_classifier(
         With its `name`, its `number`, and whether it is `active`.
     """
     check_is_fitted(classifier)
-    dataset = _dataset(classifier, X, y, groups)
+    if getattr(classifier, "pair_data_", None) is not None:
+        content = _pair_content(classifier, X, groups)
+    else:
+        content = _content(classifier, _dataset(classifier, X, y, groups))
+    with Registry.open(settings or load_settings()) as registry:
+        return registry.register(name, content, promote=promote)
+
+
+def _pair_content(classifier: PINComClassifier, X: Any, groups: Any) -> VersionContent:
+    data = classifier.pair_data_
+    assert data is not None
+    every_row = ["row"] * (len(data.memberships.starts) - 1)
+    dataset = PairDataset.of(_dataset(classifier, X, every_row, groups), data)
+    options = classifier.options().model_dump(mode="json")
+    return pair_content(classifier.scorer_, classifier.card_, dataset, options)
+
+
+def _content(classifier: PINComClassifier, dataset: Dataset) -> VersionContent:
     try:
         options, template = classifier.options().model_dump(mode="json"), None
     except InputError:
@@ -56,9 +75,7 @@ def save_classifier(
         seed = classifier.random_state
         options, template = {"seed": seed if isinstance(seed, int) else None}, clone(classifier)
     model = Model(classifier.classes_, classifier.scorer_, classifier.card_, classifier.held_out_)
-    content = version_content(model, dataset, options, template)
-    with Registry.open(settings or load_settings()) as registry:
-        return registry.register(name, content, promote=promote)
+    return version_content(model, dataset, options, template)
 
 
 def _dataset(classifier: PINComClassifier, X: Any, y: Any, groups: Any) -> Dataset:

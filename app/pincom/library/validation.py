@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pincom.errors import InputError
 from pincom.evaluation.double import predict_outer_folds
 from pincom.evaluation.predictions import Predictions
 from pincom.fit.training_set import prepare
 from pincom.library.classifier import PINComClassifier
+from pincom.library.pairs import is_indicator
 from pincom.parallel import fitting_conditions
 from pincom.progress import Progress, silent
 from pincom.schemas.evaluation import OuterOptions
@@ -51,6 +53,12 @@ def double_cross_validate(
     >>> len(found.truth), bool(found.correct.mean() > 0.9)
     (150, True)
     """
+    if is_indicator(y):
+        raise InputError(
+            "This takes one class a row. For many, run `pincom evaluate` with --label-separator, "
+            "or scikit-learn's cross_val_predict.",
+            "many_classes_a_row",
+        )
     options = classifier.method_options()
     with fitting_conditions():
         data = prepare(X, y, groups, feature_names, options, classifier.members)

@@ -14,6 +14,7 @@ from pincom.datasets.fingerprints import Fingerprints, fingerprints, labelled_fi
 from pincom.datasets.labelled import Dataset, label_matrix
 from pincom.datasets.labels import as_classes
 from pincom.datasets.matrix import Axis, Matrix, Source
+from pincom.datasets.memberships import keep_exclusive
 from pincom.datasets.query import open_query
 from pincom.errors import InputError
 from pincom.evaluation.model import describe_procedure
@@ -30,6 +31,8 @@ from pincom.progress import Progress, silent
 from pincom.schemas.evaluation import EvaluateOptions, Evaluation, OuterOptions
 from pincom.schemas.method import CallOptions, MethodOptions
 from pincom.schemas.options import BatchOptions
+from pincom.schemas.pairs import PairEvaluation
+from pincom.workflows.evaluate_pairs import assess_pairs
 from pincom.workflows.predict import Prediction, Predictor
 
 _MOST_COHORTS = 100
@@ -40,9 +43,11 @@ def assess_model(
     files: InputFiles,
     options: EvaluateOptions,
     progress: Progress | None = None,
-) -> Evaluation:
+) -> Evaluation | PairEvaluation:
     """The model's calls on a labelled table, without the rows that it was trained on."""
-    _check_options(options)
+    _check_options(options, files)
+    if artifact.holds_pairs:
+        return assess_pairs(artifact, files, options, progress or silent)
     predictor, card = Predictor.load(artifact), artifact.card()
     scorer = predictor.scorer
     source = open_query(predictor.finder, files, options)
@@ -50,7 +55,7 @@ def assess_model(
         matrix = source.read()
     collapse = options.collapse or predictor.finder.recipe.collapse
     reading = options.model_copy(update={"collapse": collapse})
-    dataset = label_matrix(source, matrix, files, reading, scorer)
+    dataset = keep_exclusive(label_matrix(source, matrix, files, reading, scorer), files, options)
     dataset = replace(dataset, labels=as_classes(dataset.labels, scorer.classes))
     labelled = _labelled_rows(dataset, scorer)
     prediction = _prediction(predictor, dataset, files, options)
@@ -87,7 +92,12 @@ def assess_model(
     return evaluation
 
 
-def _check_options(options: EvaluateOptions) -> None:
+def _check_options(options: EvaluateOptions, files: InputFiles) -> None:
+    if files.for_pairs():
+        raise InputError(
+            "A model keeps its own hierarchy, network and sources. Leave those files out.",
+            "bad_option",
+        )
     of_training = options.model_dump(
         include={*MethodOptions.model_fields, *OuterOptions.model_fields}, exclude_defaults=True
     )

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, StrictUndefined
 
 from pincom.outputs import write_together
-from pincom.report import figures, tables
+from pincom.report import figures, pair_figures, pair_tables, tables
 from pincom.report.chart import Chart
 from pincom.report.figures import MOST_CLASSES, MOST_PANELS
 from pincom.report.table import Table, percent
@@ -18,6 +18,7 @@ from pincom.report.text import headline
 from pincom.schemas.enrichment import Enrichment
 from pincom.schemas.evaluation import Evaluation, Unlabelled
 from pincom.schemas.method_study import MethodStudy
+from pincom.schemas.pairs import PairEvaluation
 
 _MOST_SHOWN_ROWS = 100
 _SHOWN_FDR = 0.25
@@ -53,7 +54,7 @@ class Section:
 
 def render_report(
     title: str,
-    evaluation: Evaluation | None = None,
+    evaluation: Evaluation | PairEvaluation | None = None,
     study: MethodStudy | None = None,
     enrichment: Enrichment | None = None,
     export: Path | None = None,
@@ -71,7 +72,7 @@ class Report:
     def __init__(
         self,
         title: str,
-        evaluation: Evaluation | None = None,
+        evaluation: Evaluation | PairEvaluation | None = None,
         study: MethodStudy | None = None,
         enrichment: Enrichment | None = None,
     ) -> None:
@@ -91,6 +92,7 @@ class Report:
             title=self._title,
             headline=headline(self._evaluation) if self._evaluation else "",
             evaluation=self._evaluation,
+            of_pairs=isinstance(self._evaluation, PairEvaluation),
             sections=self._sections,
             most_rows=_MOST_SHOWN_ROWS,
         )
@@ -112,7 +114,37 @@ def _data_url(text: str, media_type: str) -> str:
     return f"data:{media_type};charset=utf-8,{quote(text, safe=' =:/,;()')}"
 
 
-def _evaluation_sections(evaluation: Evaluation) -> list[Section]:
+def _pair_sections(evaluation: PairEvaluation) -> list[Section]:
+    basis = evaluation.basis
+    promise = Figure(
+        "asked_and_delivered",
+        "Precision asked against precision delivered, and against recall",
+        pair_figures.promise(evaluation),
+        basis,
+        "On the left, a point on or above the diagonal kept the promise, and there is none where "
+        "no pair was accepted. On the right, all pairs are taken from the surest down.",
+    )
+    by_size = Figure(
+        "class_sizes",
+        "How well each class is ranked",
+        pair_figures.classes(evaluation),
+        basis,
+        "One dot is a class, and the dotted line is chance. A small class's dot is mostly luck.",
+    )
+    sections = [
+        Section("The promise", basis, [promise, pair_tables.promise(evaluation)]),
+        Section("Class size and depth", basis, [*pair_tables.strata(evaluation), by_size]),
+    ]
+    if evaluation.sources:
+        sections.append(Section("Sources", _TRAINING_CURVES, [pair_tables.sources(evaluation)]))
+    if evaluation.members:
+        sections.append(Section("Members", _TRAINING_CURVES, [pair_tables.members(evaluation)]))
+    return [*sections, Section("Classes", basis, [pair_tables.classes(evaluation)])]
+
+
+def _evaluation_sections(evaluation: Evaluation | PairEvaluation) -> list[Section]:
+    if isinstance(evaluation, PairEvaluation):
+        return _pair_sections(evaluation)
     sections = [
         _promise(evaluation),
         _curves(evaluation),

@@ -92,6 +92,6 @@ def classes(evaluation: PairEvaluation) -> Table:
         )
         for one in evaluation.classes
     ]
-    note = "Those with most right calls come first. `reachable` is the most that asking per class can promise."
+    note = "Most right calls first. Reachable is the most that asking per class can promise."
     title = f"Classes, asked for {percent(evaluation.precision)}"
     return Table("classes", title, columns, rows, note)

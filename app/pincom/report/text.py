@@ -16,7 +16,9 @@ _WIDTH = 100
 _LISTED_CLASSES = 25
 
 
-def headline(evaluation: Evaluation) -> str:
+def headline(evaluation: Evaluation | PairEvaluation) -> str:
+    if isinstance(evaluation, PairEvaluation):
+        return pair_tables.headline(evaluation)
     calls = evaluation.accepted
     outcome = "no call was accepted"
     if calls.precision is not None:

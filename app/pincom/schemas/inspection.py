@@ -23,6 +23,7 @@ class Labelling(BaseModel):
     classes: dict[str, int]
     unlabelled: int
     groups: int | None
+    many_classes: bool = Field(False, description="Whether a row may have any number of classes.")
 
 
 class GeneSetSummary(BaseModel):

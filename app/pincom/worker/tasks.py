@@ -12,7 +12,6 @@ from pincom.artifacts.content import VersionContent
 from pincom.cluster import connect
 from pincom.datasets.files import InputFiles
 from pincom.datasets.inspection import inspect_files
-from pincom.datasets.memberships import GeneFiles
 from pincom.datasets.writers import MEDIA_TYPES
 from pincom.jobs.queue import Job
 from pincom.progress import Progress
@@ -55,7 +54,7 @@ class Task:
     def files(self) -> InputFiles:
         names: dict[str, str] = self.job.parameters["files"]
         store = self.registry.store
-        return GeneFiles.uploaded(
+        return InputFiles.uploaded(
             names, lambda role: store.fetch(f"{self.job.input_folder}/{role}")
         )
 

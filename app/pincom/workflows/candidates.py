@@ -9,7 +9,7 @@ from pincom.acceptance.reachable_precision import unreachable
 from pincom.arrays import Bools, Ints
 from pincom.datasets.layout import Fields, PairTable
 from pincom.datasets.query import QueryBlock
-from pincom.errors import InputError, NotFoundError
+from pincom.errors import InputError, LimitError, NotFoundError
 from pincom.model.align import list_some
 from pincom.model.pairs.confidence import LEAST_CONFIDENCE
 from pincom.model.pairs.scorer import PairScorer, runs
@@ -40,8 +40,10 @@ def pair_scorer_of(predictor: Predictor, name: str) -> PairScorer:
     return predictor.pair_scorer
 
 
-def find_candidates(scorer: PairScorer, options: CandidateOptions) -> Candidates:
-    """The surest come first, and `rank` counts within each class."""
+def find_candidates(
+    scorer: PairScorer, options: CandidateOptions, most: int | None = None
+) -> Candidates:
+    """The surest come first, and `rank` counts within each class. Over `most` are refused."""
     classes = np.unique([_class_called(scorer, name) for name in options.classes])
     classes = classes if len(classes) else np.arange(len(scorer.classes))
     asked = CallOptions(precision=options.precision or CallOptions().precision)
@@ -49,13 +51,18 @@ def find_candidates(scorer: PairScorer, options: CandidateOptions) -> Candidates
     top = options.top or (None if options.precision else _USUAL_TOP)
     # With a precision the list is cut afterwards, as a less sure pair may be the accepted one.
     wanted = _shortlist(scorer, classes, None if options.precision else top)
-    parts = []
+    parts, count = [], 0
     for run in runs(np.arange(len(wanted)), len(scorer.classes)):
         rows, places = np.nonzero(wanted[run])
         pairs = rows, classes[places]
         table = PairTable.of(scorer, _rows(scorer, run), scorer.held_out(run), pairs, asked)
         accepted = np.flatnonzero(table.calls.accepted)
         parts.append((table.take(accepted) if options.precision else table).columns())
+        if most and (count := count + len(parts[-1]["id"])) > most:
+            raise LimitError(
+                f"There are more than {most:,} such candidates, the limit of one request. Name a "
+                "class, or ask for a higher precision or a lower top."
+            )
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     columns = _ranked(columns, top)
     description = (

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,9 @@ class _Calls:
     accepted: list[bool]
     confidence: list[str]
     members: set[str]
+    listed: list[tuple[str, str]]  # each gene with each of its `accepted_classes`
+    of_pairs: bool
+    of_candidates: bool
 
 
 def enrich_file(
@@ -61,7 +65,11 @@ def enrich_file(
     calls = _read_calls(files, options)
     with files.reading(gene_sets):
         sets = read_gene_sets(gene_sets, options.aspect)
-    genes = list(dict.fromkeys(calls.genes))
+    training, trained_on, note = set[str](), list[str](), _NONE_LEFT_OUT
+    if not no_model:
+        training, trained_on, note = _training_ids(calls, registry, model)
+    # Candidates are the best of all the training rows, so those are their background.
+    genes = list(dict.fromkeys(calls.genes + (trained_on if calls.of_candidates else [])))
     members = sets.among(genes)
     if not any(members.values()):
         raise InputError(
@@ -69,22 +77,22 @@ def enrich_file(
             f"({list_some(sets.aliases)}). Translate the ids with --id-map.",
             "no_common_ids",
         )
-    training, note = (set(), _NONE_LEFT_OUT) if no_model else _training_ids(calls, registry, model)
     training |= {gene for id_, gene in zip(calls.ids, calls.genes, strict=True) if id_ in training}
     accepted: dict[str, set[str]] = {}
-    for gene, name, passed in zip(calls.genes, calls.classes, calls.accepted, strict=True):
-        if passed and gene not in training:
+    pairs = compress(zip(calls.genes, calls.classes, strict=True), calls.accepted)
+    for gene, name in [*pairs, *calls.listed]:
+        if gene not in training:
             accepted.setdefault(name, set()).add(gene)
     # A GAF has no titles, only the letter of each term's branch.
     descriptions = sets.descriptions if sets.format == "GMT" else {}
-    result = enrich(accepted, calls.genes, members, training, options, descriptions)
+    result = enrich(accepted, genes, members, training, options, descriptions)
     result.notes += [note, *match_names(genes, sets.names_for(genes)).notes()]
     if not accepted:
         result.notes.append(
             "No call on a gene outside training was accepted, so there is nothing to test. Predict "
             "at a lower --precision."
         )
-    if all(calls.accepted):
+    if all(calls.accepted) and not (calls.of_candidates and trained_on):
         result.notes.append(
             "Every row of the file is accepted, so the background holds accepted genes only. If "
             "it was written with --accepted-only, predict again without."
@@ -95,6 +103,8 @@ def enrich_file(
 def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
     with files.reading(files.table):
         columns = _columns(files.table)
+        if "class" in columns and "predicted_class" not in columns:  # one line for each pair
+            columns["predicted_class"] = columns["class"]
         names = [find_name(columns, name) for name in _NEEDED]
         if None in names:
             raise InputError(
@@ -112,13 +122,14 @@ def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
         {"rows": Axis(ids, columns)}, files, ReadOptions(id_map_column=options.id_map_column)
     )
     genes = translation.ids if translation else columns.get(MAPPED_ID, ids)
+    confidence = columns.get("confidence", [""] * len(ids))
     kept = [at for at in range(len(ids)) if genes[at] and classes[at]]
     if not kept:
         raise InputError(
             f"{files.name_of(files.table)} holds no scored row. Predict without --accepted-only.",
             "not_predictions",
         )
-    confidence = columns.get("confidence", [""] * len(ids))
+    lists = columns.get("accepted_classes", ())
     return _Calls(
         ids=[ids[at] for at in kept],
         genes=[genes[at] for at in kept],
@@ -126,6 +137,11 @@ def _read_calls(files: InputFiles, options: EnrichOptions) -> _Calls:
         accepted=[accepted[at].lower() in _TRUE for at in kept],
         confidence=[confidence[at] for at in kept],
         members={name.removeprefix("pin_") for name in columns if name.startswith("pin_")},
+        listed=[
+            (genes[at], name) for at in kept if lists and lists[at] for name in lists[at].split("|")
+        ],
+        of_pairs="known" in columns and "max_pin" in columns,
+        of_candidates="known" in columns and "rank" in columns,
     )
 
 
@@ -163,20 +179,21 @@ def _json_columns(text: bytes) -> dict[str, list[str]]:
 
 def _training_ids(
     calls: _Calls, registry: Registry | None, model: str | None
-) -> tuple[set[str], str]:
+) -> tuple[set[str], list[str], str]:
+    """The ids and genes that had a class in training, all of a pair model's genes, and a note."""
     versions = []
     if registry is not None:
         versions = [registry.resolve(model)] if model else _likely_sources(calls, registry)
     if registry is None or not versions:
         # Only a table that pincom wrote names members, and so surely has a model.
-        if calls.members:
+        if calls.members or calls.of_pairs:
             raise InputError(
                 "No model here has the members and classes of these predictions, and its training "
                 "genes would make the p-values too low. Set PINCOM_HOME to the model's registry, "
                 "or pass --no-model if the file holds none of those genes.",
                 "unknown_source",
             )
-        return set(), _NONE_LEFT_OUT
+        return set(), [], _NONE_LEFT_OUT
     data = {version: registry.artifact(version).dataset() for version in versions}
     sources = versions
     if len(versions) > 1:
@@ -188,7 +205,13 @@ def _training_ids(
         for name, label in zip(data[version].ids, data[version].labels, strict=True)
         if label
     }
-    return ids, f"The training genes are those of {' and '.join(map(str, sources))}."
+    genes: list[str] = []
+    for artifact in map(registry.artifact, sources):
+        if artifact.holds_pairs:
+            pairs = artifact.pairs()
+            genes += filter(None, pairs.genes)
+            ids.update(compress(pairs.genes, np.diff(pairs.memberships.starts)))
+    return ids, genes, f"The training genes are those of {' and '.join(map(str, sources))}."
 
 
 def _likely_sources(calls: _Calls, registry: Registry) -> list[Version]:
@@ -200,6 +223,7 @@ def _likely_sources(calls: _Calls, registry: Registry) -> list[Version]:
         for version, known in manifests.items()
         if classes <= {name.lstrip("'") for name in known.classes}
         and calls.members <= set(known.members)
+        and calls.of_pairs == registry.artifact(version).holds_pairs
     ]
 
 
@@ -209,7 +233,14 @@ def _reproduces(calls: _Calls, registry: Registry, version: Version, data: Datas
     rows = [at for at, name in enumerate(data.ids) if written.get(name)][:_CHECKED_ROWS]
     if not rows:
         return False
-    scores = registry.artifact(version).scorer().score(data.values[rows])
+    artifact = registry.artifact(version)
+    if artifact.holds_pairs:
+        scorer, called = artifact.pair_scorer(), dict(zip(calls.ids, calls.classes, strict=True))
+        places = {name.lstrip("'"): at for at, name in enumerate(scorer.classes)}
+        classes = [places[called[data.ids[at]].lstrip("'")] for at in rows]
+        confidence = scorer.known.estimates.confidence[classes, rows]
+    else:
+        confidence = artifact.scorer().score(data.values[rows]).confidence
     cells = [written[data.ids[at]].replace(",", ".") for at in rows]
     with library_reading("predictions"):
-        return bool(np.allclose(scores.confidence, np.array(cells, dtype=float), atol=1e-4))
+        return bool(np.allclose(confidence, np.array(cells, dtype=float), atol=1e-4))

@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 from pincom.artifacts.store import made_before
 from pincom.database import clock
 from pincom.datasets.files import InputFiles
-from pincom.datasets.memberships import GeneFiles
 from pincom.errors import BusyError
 from pincom.jobs import queue, uploads
 from pincom.jobs.queue import Job
@@ -43,7 +42,7 @@ def submit(
         for role, file in files.items():
             file.save(folder / role)
         if precheck is not None:
-            precheck(GeneFiles.uploaded(names, folder.joinpath))
+            precheck(InputFiles.uploaded(names, folder.joinpath))
     try:
         with registry.database.writing() as connection:
             return queue.enqueue(connection, job, limit)

@@ -12,7 +12,7 @@ from pincom.arrays import dense
 from pincom.artifacts.artifact import Artifact
 from pincom.datasets.files import InputFiles, is_zip, open_bytes, zip_members
 from pincom.datasets.labelled import open_table
-from pincom.datasets.memberships import every_path, read_exclusive, read_pairs, wants_pairs
+from pincom.datasets.memberships import read_exclusive, read_pairs, wants_pairs
 from pincom.datasets.query import file_query, open_query
 from pincom.datasets.reading import identify
 from pincom.schemas.options import BatchOptions, LabelOptions
@@ -32,7 +32,7 @@ def precheck(
 ) -> None:
     """Apply `check` where that is quick. `isolated` runs it in another process."""
     formats, size = set(), 0
-    for path in every_path(files):
+    for path in filter(None, (files.table, files.labels, files.id_map, *files.for_pairs())):
         with files.reading(path):
             formats.add(identify(path))
             size += _unpacked_size(path)

@@ -272,10 +272,11 @@ class PairPredictor(Predictor):
 class PairPrediction(Prediction):
     """Rows are scored with their ids, by which the model knows its training rows and sources."""
 
-    def __init__(self, scorer: PairScorer, query: Query, options: PredictOptions) -> None:
+    def __init__(
+        self, scorer: PairScorer, query: Query, options: PredictOptions, threads: int | None = None
+    ) -> None:
         super().__init__(cast(Scorer, scorer), query, options, None, scorer.profile)
-        self._pair_scorer = scorer
-        self.threads: int | None = None
+        self._pair_scorer, self._threads = scorer, threads
         self._held_out, self._expected_pairs = 0, 0.0
 
     def tables(
@@ -298,7 +299,7 @@ class PairPrediction(Prediction):
     def _table(self, block: QueryBlock, named: bool) -> BestClassTable:
         scorer, options = self._pair_scorer, self.options
         ids = block.ids if named else ()
-        scores = scorer.score(block.values, self.threads, ids, block.mapped_ids or ids)
+        scores = scorer.score(block.values, self._threads, ids, block.mapped_ids or ids)
         wanted = scores.probabilities.T >= LEAST_CONFIDENCE
         wanted |= options.every_class or options.uses_cutoff
         rows, classes = np.nonzero(wanted)

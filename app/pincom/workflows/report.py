@@ -12,6 +12,8 @@ from pincom.report.page import render_report
 from pincom.schemas.evaluation import Evaluation
 from pincom.schemas.method import CallOptions
 from pincom.schemas.options import BatchOptions
+from pincom.schemas.pairs import PairEvaluation
+from pincom.workflows.evaluate_pairs import evaluate_stored
 from pincom.workflows.predict import Predictor
 
 _LOWEST_PRECISION = 0.5
@@ -19,15 +21,22 @@ _LOWEST_PRECISION = 0.5
 
 def stored_evaluation(
     artifact: Artifact, precision: float | None = None, unlabelled: InputFiles | None = None
-) -> Evaluation:
+) -> Evaluation | PairEvaluation:
     """By default at the usual precision or, if that is out of reach, at a round one below.
 
     `unlabelled` is a table to estimate for, in place of the unlabelled rows of training.
     """
-    scorer, card, manifest = artifact.scorer(), artifact.card(), artifact.manifest
+    card, manifest = artifact.card(), artifact.manifest
     if precision is None:
         reached = max(math.floor(card.reachable_precision * 20) / 20, _LOWEST_PRECISION)
         precision = min(CallOptions().precision, reached)
+    if unlabelled is not None:
+        artifact.refuse_pairs(
+            "`pincom predict` estimates its calls on a table. Leave out --unlabelled."
+        )
+    if artifact.holds_pairs:
+        return evaluate_stored(artifact, precision)
+    scorer = artifact.scorer()
     found = from_training(scorer, card, artifact.held_out())
     matrix = artifact.dataset().values
     evaluation = evaluate_model(

@@ -17,6 +17,7 @@ from pincom.errors import InputError
 from pincom.progress import STARTING, Progress, silent
 from pincom.registry.catalog import Registry
 from pincom.registry.versions import Version
+from pincom.schemas.card import ModelCard
 from pincom.schemas.method import MethodOptions
 from pincom.schemas.options import TrainOptions
 from pincom.schemas.pairs import check_pair_options
@@ -24,6 +25,7 @@ from pincom.schemas.pairs import check_pair_options
 if TYPE_CHECKING:
     from pincom.fit.pairs.training import PairModel
     from pincom.fit.training import Model
+    from pincom.model.pairs.scorer import PairScorer
 
 _EXAMPLE_ROWS = 2_000
 _LEAST_EXAMPLE_ROWS = 3
@@ -55,7 +57,9 @@ def fit_pair_dataset(
     dataset: PairDataset, options: TrainOptions, progress: Progress = silent
 ) -> VersionContent:
     model = fit_pair_model(dataset, options.method(), progress)
-    return pair_content(model, dataset, options.model_dump(mode="json", exclude={"promote"}))
+    return pair_content(
+        model.scorer, model.card, dataset, options.model_dump(mode="json", exclude={"promote"})
+    )
 
 
 def fit_pair_model(dataset: PairDataset, options: MethodOptions, progress: Progress) -> PairModel:
@@ -68,13 +72,15 @@ def fit_pair_model(dataset: PairDataset, options: MethodOptions, progress: Progr
     return fit_pairs(*data, options, progress=progress)
 
 
-def pair_content(model: PairModel, dataset: PairDataset, options: dict[str, Any]) -> VersionContent:
+def pair_content(
+    scorer: PairScorer, card: ModelCard, dataset: PairDataset, options: dict[str, Any]
+) -> VersionContent:
     """Everything that a version keeps of a pair model and the data it was fitted on."""
     table = dataset.table
-    card = model.card.model_copy(update={"notes": table.notes + model.card.notes})
+    card = card.model_copy(update={"notes": table.notes + card.notes})
     example = column_means(table.values[:_EXAMPLE_ROWS])
-    example = np.rint(example) if model.scorer.profile.counts else example
-    return VersionContent(model.scorer, card, options, example, None, table, pairs=dataset.pairs)
+    example = np.rint(example) if scorer.profile.counts else example
+    return VersionContent(scorer, card, options, example, None, table, pairs=dataset.pairs)
 
 
 def fit_dataset(
@@ -91,9 +97,8 @@ def refit(artifact: Artifact, progress: Progress = silent) -> VersionContent:
     named = {name: options[name] for name in MethodOptions.model_fields if name in options}
     if artifact.holds_pairs:
         stored = PairDataset(dataset, artifact.pairs())
-        return pair_content(
-            fit_pair_model(stored, MethodOptions(**named), progress), stored, options
-        )
+        found = fit_pair_model(stored, MethodOptions(**named), progress)
+        return pair_content(found.scorer, found.card, stored, options)
     if template is None:
         model = _fit(dataset, MethodOptions(**named), None, progress)
     else:

@@ -26,6 +26,7 @@ from pincom.schemas.jobs import JobKind, JobStatus, Upload
 from pincom.schemas.members import check_members
 from pincom.schemas.models import check_name
 from pincom.schemas.options import AdaptationRequest, BatchOptions, LabelOptions, TrainOptions
+from pincom.schemas.pairs import MOST_SOURCES, NOT_ADAPTED
 from pincom.workflows.check import check_parameters
 from pincom.workflows.jobs import submit
 from pincom.workflows.precheck import Check, check_batch, check_labelled, precheck
@@ -34,7 +35,7 @@ router = APIRouter(tags=["jobs"])
 
 Multipart = Form(media_type="multipart/form-data")
 
-_FILE_FIELDS = {"file", "upload", "labels", "id_map"}
+_FILE_FIELDS = {"file", "upload", "labels", "id_map", "hierarchy", "network", "source"}
 _PRECHECK_SECONDS = 20
 
 
@@ -63,6 +64,19 @@ class _Matrix(BaseModel):
 class _LabelledMatrix(_Matrix):
     labels: UploadFile | None = Field(
         None, description="A sample sheet, CLS, series matrix, GMT or GAF."
+    )
+    hierarchy: UploadFile | None = Field(
+        None,
+        description="The classes' parents: `parent` and `child` columns, OBO, or a dotted GMT.",
+    )
+    network: UploadFile | None = Field(
+        None, description="Links between genes: two ids and an optional weight."
+    )
+    source: list[UploadFile] = Field(
+        [],
+        max_length=MOST_SOURCES,
+        description="Another matrix of the same genes, named as its file is, less the ending; "
+        "repeat for each.",
     )
 
 
@@ -117,6 +131,8 @@ class Submitter:
         request_id, parameters = self.request.scope["request_id"], {"options": options, **more}
         job = Job(new_id(), kind, actor, request_id, model, version, parameters)
         files = {name: _sent(file, name) for name, file in form if isinstance(file, ReceivedFile)}
+        for number, file in enumerate(getattr(form, "source", ()), 1):
+            files[f"source{number}"] = _sent(file, f"source{number}")
         with ExitStack() as opened:
             if (upload_id := getattr(form, "upload", None)) is not None:
                 files["file"] = uploads.reopen(service.registry.store, upload_id, actor)
@@ -142,7 +158,9 @@ class Submitter:
     ) -> JobStatus:
         if form.members is not None:
             check_members(form.members)
-        check = partial(check_labelled, _options_of(form, LabelOptions))
+        options = _options_of(form, LabelOptions)
+        options.exclusive |= form.preset == "paper"
+        check = partial(check_labelled, options)
         return self.submit(kind, form, model, None, check)
 
     def _isolated(self, check: Callable[[], None]) -> None:
@@ -219,6 +237,7 @@ def submit_adaptation(
     if form.promote:
         require(caller, "admin")
     source = jobs.service.registry.resolve(name)
+    jobs.service.registry.artifact(source).refuse_pairs(NOT_ADAPTED)
     check = partial(
         check_batch, jobs.service.registry.artifact(source), _options_of(form, BatchOptions)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -40,7 +40,7 @@ _NOTHING = Curve(np.zeros(1), np.zeros(1))
 
 
 def source_sets(present: Bools) -> list[Bools]:
-    """The sets of sources to calibrate for, largest first: all, all but one, each, and the usual."""
+    """The sets of sources to calibrate, largest first: all, all but one, each, and the usual."""
     count = len(present)
     wanted = {
         tuple(source in some for source in range(count))
@@ -154,7 +154,9 @@ class PairCalibrator:
         measured = np.isin(np.arange(len(confidence)), rows)
         own, row = np.nonzero(((confidence >= LEAST_CONFIDENCE) & measured[:, None]).T)
         trials = self._trials(confidence, row, own)
-        likely = trials.where(trials.confidence >= min(0.3, trials.confidence.max(initial=0) / 2))
+        likely = trials.where(
+            trials.confidence >= min(0.3, float(trials.confidence.max(initial=0)) / 2)
+        )
         correlation = error_correlation(likely, np.arange(len(likely.weights)))
         best = self._trials(confidence, rows, self.classes.best(confidence)[rows])
         within_groups = error_correlation(best, np.arange(len(rows)))
@@ -167,7 +169,7 @@ class PairCalibrator:
             _curve(
                 Trials(*(a[start:end] for a in vars(trials).values())), within_groups, CLASS_RISK
             )
-            for start, end in zip(ends[:-1], ends[1:], strict=True)
+            for start, end in pairwise(ends)
         ]
         tails.append(measure_tails(best, within_groups))
         surest = max(tails, key=lambda one: one.levels(OVERALL_RISK).y[-1])

@@ -9,7 +9,7 @@ import numpy as np
 from pincom.acceptance.calls import accepted_at
 from pincom.arrays import Bools, Floats, Ints
 from pincom.model.pairs.confidence import LEAST_CONFIDENCE
-from pincom.model.pairs.scorer import PairScorer, PairScores, runs
+from pincom.model.pairs.scorer import PairScores
 from pincom.model.scores import ByRow
 from pincom.schemas.pairs import DeliveredPairs
 
@@ -17,7 +17,7 @@ SHOWN_PRECISIONS = (0.3, 0.5, 0.7, 0.9)
 
 
 def ranked_precisions(scores: Floats, truth: Bools) -> Floats:
-    """For each true pair, from the surest down, the precision of all that score at least as high."""
+    """For each true pair, surest first, the precision of all that score at least as high."""
     every, true = np.sort(scores, axis=None), np.sort(scores[truth])
     above = len(every) - np.searchsorted(every, true)
     return np.asarray((len(true) - np.searchsorted(true, true)) / above)[::-1]
@@ -54,11 +54,6 @@ class JudgedPairs(ByRow):
         own, row = likely = np.nonzero(scores.probabilities >= LEAST_CONFIDENCE)
         levels = scores.pair_levels[:, own, row].astype(np.float64)
         return cls(own, levels, scores.guard[row], truth[likely])
-
-    @classmethod
-    def held_out(cls, scorer: PairScorer) -> Self:
-        every = runs(np.arange(len(scorer.known.points)), len(scorer.classes))
-        return cls.join([cls.of(one, one.known) for one in map(scorer.held_out, every)])
 
     def counts(self, precision: float, classes: int, per_class: bool = False) -> Ints:
         """Of shape (2, classes): the accepted pairs, and the right ones among them."""

@@ -84,7 +84,7 @@ def table_similarity(
 def network_similarity(
     network: Network, nodes: Ints, source: int, steps: int, hub_discount: float
 ) -> NetworkSimilarity:
-    """A gene counts as its own neighbour, and each end of a link is divided by a power of its degree."""
+    """A gene is its own neighbour, and a link is divided by a power of its ends' degrees."""
     links = network.links.matrix
     links = links / links.data.mean() + sparse.eye_array(links.shape[0])
     discount = sparse.diags_array(links.sum(axis=1) ** -hub_discount)

@@ -1,7 +1,7 @@
 """A trained pair model: the one scorer behind every interface."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,7 +43,7 @@ class PairScores(Scores):
     def best(self) -> Scores:
         """Without what grows with the classes."""
         own = {field.name: getattr(self, field.name) for field in fields(Scores)}
-        return Scores(**own | {"probabilities": np.empty((0, len(self.guard)))})
+        return replace(Scores(**own), probabilities=np.empty((0, len(self.guard))))
 
 
 @dataclass(frozen=True)

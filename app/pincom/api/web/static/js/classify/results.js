@@ -11,6 +11,10 @@ import { explanations } from "./explanations.js";
 import { precisionSlider } from "./slider.js";
 import { totals } from "./totals.js";
 
+const BEST_CLASS_ONLY =
+  "This model gives a row many classes. The page shows each row's best one, and the download " +
+  "lists all that are accepted.";
+
 /**
  * `batch` holds the `sweep`, the `model`, its `reference`, the form `fields` that were sent and,
  * for the demo, a file of the `truth`. `asked` is {precision, per_class}, and changes in place.
@@ -43,9 +47,10 @@ export function resultsView(batch, asked, scope) {
   const aboutFile =
     sweep.warnings.length > 0 && h("div.notice.warning", notes(sweep.warnings, scope));
   return [
+    model.card.pairs && h("p.hint", BEST_CLASS_ONLY),
     aboutFile,
     h("div.card.dial", slider.element, figures),
     remarks,
-    h("div.tables", h("div.stack", classes.element, check.element), calls.element),
+    h("div.tables", h("div.stack", classes.element, !model.card.pairs && check.element), calls.element),
   ];
 }

@@ -14,17 +14,23 @@ export function headlineTiles({ card, classes, features }) {
   return h(
     "div.tiles",
     tile(
-      "Labelled rows",
+      card.pairs ? "Rows" : "Labelled rows",
       count(card.labelled_rows),
       `${plural(classes.length, "class", "classes")}, ${plural(features.length, "feature")}`,
     ),
-    tile("Accuracy", nearestPercent(card.accuracy), "on held-out rows, with none withheld"),
+    card.pairs
+      ? tile(
+          "Average precision",
+          card.pairs.average_precision.toFixed(3),
+          "over held-out pairs, as a row has many classes",
+        )
+      : tile("Accuracy", nearestPercent(card.accuracy), "on held-out rows, with none withheld"),
     tile("Highest precision", percent(card.reachable_precision), "that it can promise"),
     usual &&
       tile(
         `Accepted at ${percent(usual.precision, 0)}`,
         nearestPercent(usual.accepted_share),
-        "of rows like the labelled ones",
+        card.pairs ? "of rows, for their best class" : "of rows like the labelled ones",
         bound != null &&
           h("b", `at least ${percent(bound)} right if calls on unlabelled rows are all wrong`),
       ),

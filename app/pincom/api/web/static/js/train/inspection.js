@@ -32,7 +32,8 @@ export function inspectionStep(scope, onReady) {
     onReady(null);
     [waiting.hidden, corrections.element.hidden] = [Boolean(files.matrix), !files.matrix];
     if (!files.matrix) return reading.stop();
-    const fields = { ...files, ...corrections.values() };
+    // The page shows one class a row, so it trains from gene sets by the paper's rule.
+    const fields = { ...files, ...corrections.values(), exclusive: true };
     findings.inert = true;
     reading.start(async (run) => {
       const { inspection } = await runJob("v1/inspections", fields, run);
