@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from pincom.library.saving import save_classifier
+from tests import genes
 from tests.harness import tables
 
 
@@ -66,3 +68,16 @@ def test_a_version_is_deleted_only_once_that_is_confirmed(visitor, site):
         visitor.button("Delete").click()
     visitor.link("cells").wait_for()
     assert "doomed" not in [model.name for model in site.registry.models()]
+
+
+def test_a_model_with_many_classes_a_row_is_shown_as_such(visitor, site):
+    x, y, new_x, _, _ = genes.world()
+    save_classifier(genes.fitted(), "functions", x, y, settings=site.settings)
+    visitor.open("models/functions")
+    quality = genes.fitted().card_.pairs.average_precision
+    expect(visitor.figure("Average precision")).to_have_text(f"{quality:.3f}")
+    visitor.open("classify/functions")
+    visitor.choose("New data", new_x[:80].to_csv().encode())
+    expect(visitor.page.get_by_text("each row's best one")).to_be_visible()
+    expect(visitor.page.get_by_text("Were they right?")).to_have_count(0)
+    site.registry.delete("functions")
