@@ -98,7 +98,7 @@ def test_an_obo_file_gives_parents_by_the_chosen_relations_and_former_ids(write)
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a,b\nb,c\nc,a\n", "cycle.*'a' > 'b' > 'c' > 'a'"),
+        ("a,b\nb,c\nc,a\n", "cycle.*'b' > 'c' > 'a'"),
         ("a,a\n", "cycle"),
         ("a,b,c\nd,e,f\n", "Line 1 has 3 fields"),
         ("a\nb\n", "No term here has a parent"),

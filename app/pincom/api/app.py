@@ -45,7 +45,7 @@ def create_app(settings: Settings, wakeup: Wakeup | None = None) -> Gateway:
         lifespan=lambda _: _lifespan(service),
         exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
-        form_limits={"max_files": 3, "max_fields": 1000, "max_part_size": 64 * 1024},
+        form_limits={"max_files": 12, "max_fields": 1000, "max_part_size": 64 * 1024},
     )
     native = (predict.router, submissions.router, jobs.router, models.router, models.reports)
     for router in (*native, server.router):

@@ -67,7 +67,7 @@ PRESETS = {
     "paper": ("rf", "rfo", "svm", "svmo", "nn"),
 }
 # What a model of (row, class) pairs fits on each table.
-PAIR_MEMBERS = ("extra_trees", "kernel_ridge", "kernel_ridge_shape", "kernel_ridge_whitened")
+PAIR_MEMBERS = ("kernel_ridge_weighted", "extra_trees", "kernel_ridge", "kernel_ridge_shape")
 # The default for data that is reduced to components, where the others add time and no precision.
 REDUCED_MEMBERS = ("kernel_ridge", "lda", "nn_shape")
 # What the default adds for each block of columns, to decide rows that lack the other blocks.

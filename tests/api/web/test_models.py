@@ -77,7 +77,7 @@ def test_a_model_with_many_classes_a_row_is_shown_as_such(visitor, site):
     quality = genes.fitted().card_.pairs.average_precision
     expect(visitor.figure("Average precision")).to_have_text(f"{quality:.3f}")
     visitor.open("classify/functions")
-    visitor.choose("New data", new_x[:80].to_csv().encode())
+    visitor.choose("Data to classify", new_x[:80].to_csv().encode())
     expect(visitor.page.get_by_text("each row's best one")).to_be_visible()
     expect(visitor.page.get_by_text("Were they right?")).to_have_count(0)
     site.registry.delete("functions")

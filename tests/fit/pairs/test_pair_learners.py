@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from pincom.datasets.sources import network_of
 from pincom.fit.pairs import learners
+from pincom.fit.pairs.feature_weights import fit_feature_weights
 from pincom.fit.pairs.learners import PairTask, fit_ridge, fit_trees
 from pincom.fit.pairs.measures import average_precision, by_class_size_alone
 from pincom.fit.pairs.sources import fit_normal_scores, network_similarity, table_similarity
@@ -22,7 +23,7 @@ def task(y, x, groups):
 
 def ridge(own):
     out, near = np.zeros(own.memberships.matrix.shape, np.float32), table_similarity(own.rows, 0)
-    return fit_ridge(own, [near], np.ones(1), 1.5, out), out, near(own.rows)
+    return fit_ridge([(1.0, near)], 1.5, own, out), out, near(own.rows)
 
 
 @pytest.fixture
@@ -49,8 +50,15 @@ def test_a_kernel_solved_in_parts_ranks_nearly_as_well_and_hides_each_row_s_clas
     parts = ridge(task(y, x, np.arange(300)))[1]
     assert not np.allclose(parts, whole, atol=0.01)
     assert average_precision(parts, y > 0) > average_precision(whole, y > 0) - 0.05
-    y[5] = 1 - y[5]
+    y = np.where(np.arange(300)[:, None] == 5, 1 - y, y)
     np.testing.assert_allclose(ridge(task(y, x, np.arange(300)))[1][5], parts[5], atol=0.003)
+
+
+def test_features_that_tell_the_classes_get_the_weight():
+    x, y = (frame.to_numpy(float) for frame in genes.draw(300))
+    own = task(y, x, np.arange(300))
+    weights = fit_feature_weights(own, np.arange(300), own.rows.positions[0], 1.5)
+    assert weights[6:].max() < weights[:6].min() / 1.5
 
 
 def test_held_out_tree_votes_know_nothing_of_a_group_s_classes():
@@ -59,7 +67,7 @@ def test_held_out_tree_votes_know_nothing_of_a_group_s_classes():
     x, y, groups = np.repeat(x, 6, axis=0), np.repeat(y, 6, axis=0), np.arange(240) // 6
     own, out = task(y, x, groups), np.zeros(y.shape, np.float32)
     forest = fit_trees(own, out)
-    assert average_precision(forest(own.rows, []), y) > 0.9
+    assert average_precision(forest(own.rows), y) > 0.9
     assert average_precision(out, y) < y.mean() + 0.1
 
 

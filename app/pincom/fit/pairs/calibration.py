@@ -1,7 +1,7 @@
 """From held-out scores of pairs to PIN and PIC curves, confidence and precision levels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -21,6 +21,7 @@ from pincom.fit.pairs.members import LEAST_ROWS
 from pincom.fit.pin import precision_index, recall_precision
 from pincom.model.confidence import Levels
 from pincom.model.curves import Curve, Curves, RecallPrecision
+from pincom.model.pairs.arithmetic import singles
 from pincom.model.pairs.confidence import (
     LEAST_CONFIDENCE,
     SIZE_BANDS,
@@ -131,6 +132,7 @@ class PairCalibrator:
             return PairSample.of(self.classes, run, scores, truth, total, rng)
 
         sample = PairSample.join(self._over_runs(sample_of, rows))
+        sample = replace(sample, weights=singles(sample.weights / self.copies[sample.rows]))
         # Dealt by their number of classes, so that each fold gets some rows that have any.
         sizes = np.minimum(np.diff(self.memberships.starts)[rows], 3).astype(np.int64)
         fold_of = np.zeros(len(self.groups), np.int64)

@@ -15,7 +15,7 @@ from pincom.model.pairs.data import Sparse
 
 _UNITS, _BATCH_PAIRS, _RATE = 16, 1024, 0.012
 # Ridge penalties, in pairs of evidence.
-_ON_LINEAR, _ON_UNITS = 1.0, 8.0
+_ON_LINEAR, _ON_UNITS = 1.0, 16.0
 # An input that hardly varies must not be blown up: a held-out score falls by a trifle when the
 # row's own class is left out, and the net could read the answer from that.
 _LEAST_SPREAD = 0.1

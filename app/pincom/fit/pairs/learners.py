@@ -11,7 +11,7 @@ from pincom.arrays import Bools, Floats, Ints
 from pincom.fit.learners.task import assign_folds
 from pincom.model.pairs.arithmetic import singles
 from pincom.model.pairs.data import Sparse
-from pincom.model.pairs.members import PairForest, PairRidge, mixed, similarities_to
+from pincom.model.pairs.members import PairForest, PairRidge, mixed
 from pincom.model.pairs.sources import Located, Similarity
 
 # A kernel of more rows than this is solved in random parts, whose answers are averaged.
@@ -22,13 +22,17 @@ _TREES, _TREE_FOLDS, _TREE_TARGETS = 240, 3, 12
 
 @dataclass(frozen=True)
 class PairTask:
-    """The training rows, and the sources that one member needs them to be in."""
+    """The training rows, and the sources that one member needs them to be in.
+
+    A ridge gives held-out scores to the rows `judged`; by default to all that it can.
+    """
 
     rows: Located
     memberships: Sparse
     groups: Ints
     sources: Bools
     rng: np.random.Generator
+    judged: Ints | None = None
 
     @property
     def usable(self) -> Ints:
@@ -42,39 +46,49 @@ class PairTask:
 
 
 def _in_runs(rows: Ints) -> list[Ints]:
-    return np.array_split(rows, max(1, -(-len(rows) // _RUN_ROWS)))
+    return [rows[start : start + _RUN_ROWS] for start in range(0, len(rows), _RUN_ROWS)]
+
+
+def inverse_of(kernel: Floats, penalty: float) -> Floats:
+    """Of a kernel with the penalty on its diagonal. It overwrites the kernel."""
+    kernel[np.diag_indices(len(kernel))] += penalty
+    inverse = linalg.inv(kernel.T, overwrite_a=True, check_finite=False, assume_a="pos")
+    return singles(inverse if inverse.flags.c_contiguous else inverse.T)
 
 
 def fit_ridge(
-    task: PairTask, similarities: Sequence[Similarity], mix: Floats, penalty: float, out: Floats
+    terms: Sequence[tuple[float, Similarity]], penalty: float, task: PairTask, out: Floats
 ) -> PairRidge:
     """One inverse serves every class, and gives the held-out scores in closed form.
 
-    They go into `out`, of shape (rows, classes), which must be zero.
+    The kernel is the weighted sum of `terms`. The scores are added to `out`, of shape (rows,
+    classes).
     """
     labels, usable = task.memberships.matrix, task.usable
+    judged = usable if task.judged is None else task.judged
     bias = singles(labels[usable].sum(axis=0) / len(usable))
     parts = task.split(-(-len(usable) // MOST_KERNEL_ROWS))
-    weights = np.zeros(out.shape, np.float32)
+    weights, (mix, similarities) = np.zeros(out.shape, np.float32), zip(*terms, strict=True)
 
     def kernel(rows: Ints, among: Ints) -> Floats:
-        return mixed(mix, similarities_to(task.rows.take(rows), similarities, mix > 0, among))
+        return mixed(mix, similarities, task.rows.take(rows), among)
 
     for part in parts:
         matrix = np.empty((len(part), len(part)), np.float32)
         for run in _in_runs(np.arange(len(part))):
             matrix[run] = kernel(part[run], part)
         # Averaging the parts steadies them as a penalty does.
-        matrix[np.diag_indices(len(part))] += penalty / np.sqrt(len(parts))
-        inverse = linalg.inv(matrix.T, overwrite_a=True, check_finite=False, assume_a="pos").T
-        own = singles((labels[part].T @ np.ascontiguousarray(inverse)).T)
+        inverse = inverse_of(matrix, penalty / np.sqrt(len(parts)))
+        own = singles((labels[part].T @ inverse).T)
         own -= inverse.sum(axis=1, keepdims=True) * bias
         weights[part] = own / len(parts)
-        for run in _in_runs(np.setdiff1d(usable, part)) if len(parts) > 1 else ():
-            out[run] += kernel(run, part) @ own + bias
-        out[part] += labels[part].toarray() - _held_out_errors(inverse, own, task.groups[part])
-    out /= len(parts)
-    return PairRidge(task.sources, mix, weights, bias)
+        for run in _in_runs(np.setdiff1d(judged, part)):
+            out[run] += (kernel(run, part) @ own + bias) / len(parts)
+        errors = _held_out_errors(inverse, own, task.groups[part])
+        for run in _in_runs(np.flatnonzero(np.isin(part, judged))):
+            out[part[run]] += (labels[part[run]].toarray() - errors[run]) / len(parts)
+        del matrix, inverse, own, errors
+    return PairRidge(task.sources, mix, similarities, weights, bias)
 
 
 def _held_out_errors(inverse: Floats, weights: Floats, groups: Ints) -> Floats:

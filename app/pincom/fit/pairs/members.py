@@ -1,13 +1,14 @@
 """Which members a pair model has, for the sources that it is given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from pincom.arrays import Bools, Floats
 from pincom.errors import InputError
+from pincom.fit.pairs.feature_weights import fit_feature_weights
 from pincom.fit.pairs.learners import PairTask, fit_ridge, fit_trees
 from pincom.fit.pairs.sources import network_similarity, table_similarity
 from pincom.model.pairs.data import NETWORK, Network
@@ -17,15 +18,10 @@ from pincom.schemas.members import PAIR_MEMBERS, member_name
 
 # A source, or a set of them, needs this many rows to be learnt from.
 LEAST_ROWS = 10
-# For a table: whether rows get unit length, the whitening, the penalty, and the joint weight.
-_TABLE_RIDGES = {
-    "kernel_ridge": (False, 0.0, 1.5, 0.5),
-    "kernel_ridge_shape": (True, 0.0, 1.0, 0.0),
-    "kernel_ridge_whitened": (False, 0.7, 2.5, 0.0),
-}
-# For a network: the steps, the discount of hubs, the penalty, and the joint weight.
-_NETWORK_RIDGES = {"neighbours": (1, 0.3, 0.4, 0.6), "neighbourhood": (2, 0.5, 0.6, 0.8)}
-_JOINT_PENALTY = 0.9
+_PENALTY, _SHAPE_PENALTY, _JOINT_PENALTY = 1.5, 1.0, 0.9
+# For a network: the steps, the discount of hubs, the penalty, and the weight in the joint member.
+_WALKS = {"neighbours": (1, 0.3, 0.4, 0.6), "neighbourhood": (2, 0.5, 0.6, 0.8)}
+_JOINT_TABLE_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,34 +46,42 @@ def table_members(asked: Sequence[object] | None) -> list[str]:
 
 def plan_members(
     rows: Located, names: Sequence[str], network: Network | None, on_tables: Sequence[str]
-) -> tuple[list[Similarity], list[Plan]]:
+) -> list[Plan]:
     """Some members for each of the sources `names`, and one for all of them together."""
-    alone = np.eye(len(names), dtype=bool)
-    ridges: list[tuple[str, Similarity, float, float]] = []
-    plans = []
-    for source, name in enumerate(names):
-        suffix = f"@{name}" if source else ""
+    plans: list[Plan] = []
+    joint: list[tuple[float, Similarity]] = []
+    for source, (name, alone) in enumerate(zip(names, np.eye(len(names), dtype=bool), strict=True)):
+        fits: dict[str, Callable[[PairTask, Floats], PairMember]] = {}
         if network is not None and name == NETWORK:
             nodes = np.asarray(rows.positions[source], np.int64)
-            for kind, (steps, discount, *rest) in _NETWORK_RIDGES.items():
+            for kind, (steps, discount, penalty, weight) in _WALKS.items():
                 walks = network_similarity(network, nodes, source, steps, discount)
-                ridges.append((kind + suffix, walks, rest[0], rest[1]))
-            continue
-        for kind in on_tables:
-            if kind in _TABLE_RIDGES:
-                unit_length, whitening, *rest = _TABLE_RIDGES[kind]
-                near = table_similarity(rows, source, unit_length, whitening)
-                ridges.append((kind + suffix, near, rest[0], rest[1]))
-            else:
-                plans.append(Plan(kind + suffix, alone[source], fit_trees))
-    similarities = [ridge[1] for ridge in ridges]
+                fits[kind] = partial(fit_ridge, [(1.0, walks)], penalty)
+                joint.append((weight, walks))
+        else:
+            near, shape = (table_similarity(rows, source, unit) for unit in (False, True))
+            offered: dict[str, Callable[[PairTask, Floats], PairMember]] = {
+                "kernel_ridge_weighted": partial(_fit_weighted, source),
+                "extra_trees": fit_trees,
+                "kernel_ridge": partial(fit_ridge, [(1.0, near)], _PENALTY),
+                "kernel_ridge_shape": partial(fit_ridge, [(1.0, shape)], _SHAPE_PENALTY),
+            }
+            fits = {kind: offered[kind] for kind in on_tables}
+            joint.append((_JOINT_TABLE_WEIGHT, near))
+        plans += [Plan(f"{kind}@{name}" if source else kind, alone, fits[kind]) for kind in fits]
+    if len(names) > 1 and rows.present.all(axis=0).sum() >= LEAST_ROWS:
+        every = np.ones(len(names), bool)
+        plans.append(Plan("joint", every, partial(fit_ridge, joint, _JOINT_PENALTY)))
+    return plans
 
-    def ridge_on(mix: Floats, penalty: float, task: PairTask, out: Floats) -> PairMember:
-        return fit_ridge(task, similarities, mix, penalty, out)
 
-    for mix, (name, similarity, penalty, _) in zip(np.eye(len(ridges)), ridges, strict=True):
-        plans.append(Plan(name, alone[similarity.source], partial(ridge_on, mix, penalty)))
-    joint = np.array([ridge[3] for ridge in ridges])
-    if len(names) > 1 and joint.any() and rows.present.all(axis=0).sum() >= LEAST_ROWS:
-        plans.append(Plan("joint", alone.any(axis=0), partial(ridge_on, joint, _JOINT_PENALTY)))
-    return similarities, plans
+def _fit_weighted(source: int, task: PairTask, out: Floats) -> PairMember:
+    """The weights learn from classes, so each half of the rows is judged by the other's."""
+    points = np.ascontiguousarray(table_similarity(task.rows, source).points.T)
+    halves, found = task.split(2), []
+    for own, other in (halves, halves[::-1]):
+        found.append(fit_feature_weights(task, other, points, _PENALTY))
+        near = table_similarity(task.rows, source, weights=found[-1])
+        fit_ridge([(1.0, near)], _PENALTY, replace(task, judged=own), out)
+    near = table_similarity(task.rows, source, weights=np.sqrt(found[0] * found[1]))
+    return fit_ridge([(1.0, near)], _PENALTY, replace(task, judged=halves[0][:0]), out)

@@ -24,7 +24,7 @@ _MOST_FILLED_FEATURES = 400
 _MOST_COMPONENTS = 256
 # A row may lack as much as the emptiest hundredth of the training rows do, within these bounds.
 _MISSING_BOUNDS = (0.25, 0.75)
-_TABLE_SHARPNESS, _NETWORK_SHARPNESS = 2.0, 2.0
+TABLE_SHARPNESS, _NETWORK_SHARPNESS = 2.0, 2.0
 
 
 def fit_normal_scores(values: Floats) -> NormalScores:
@@ -58,17 +58,17 @@ def keep_table(name: str, table: GeneTable) -> KeptSource:
 
 
 def table_similarity(
-    rows: Located, source: int, unit_length: bool = False, whitening: float = 0.0
+    rows: Located, source: int, unit_length: bool = False, weights: Floats | None = None
 ) -> TableSimilarity:
-    """`whitening`, from 0 to 1, evens out the principal components."""
+    """`weights` are for the features or, in a wide table, for its principal components."""
     scores = singles(np.asarray(rows.positions[source], np.float32))
     sample = scores[evenly(np.flatnonzero(rows.present[source]), 5000)]
     projection = None
-    if whitening or scores.shape[1] > _MOST_COMPONENTS:
-        count = min(_MOST_COMPONENTS, *sample.shape)
-        _, sizes, axes = randomized_svd(sample.astype(np.float64), count, random_state=0)
-        variances = sizes**2 + 0.05 * np.mean(sizes**2) + 1e-9
-        projection = singles(axes.T / (variances / variances.mean()) ** (whitening / 2))
+    if scores.shape[1] > _MOST_COMPONENTS:
+        count = min(_MOST_COMPONENTS, len(sample))
+        projection = singles(randomized_svd(sample, count, n_iter=2, random_state=0)[2].T)
+    if weights is not None:
+        projection = singles(np.diag(weights) if projection is None else projection * weights)
     empty = np.empty(0, np.float32)
     draft = TableSimilarity(source, projection, unit_length, empty, empty, 0.0)
     points = draft.embedded(scores)
@@ -77,7 +77,7 @@ def table_similarity(
         draft,
         points=singles(points.T),
         squared_norms=(points * points).sum(axis=1),
-        sharpness=_TABLE_SHARPNESS / max(float(usual_distance), 1e-6),
+        sharpness=TABLE_SHARPNESS / max(float(usual_distance), 1e-6),
     )
 
 

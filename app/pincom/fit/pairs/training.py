@@ -85,7 +85,7 @@ def fit_pairs(
         names = [TABLE, *(source.name for source in kept)]
         together, copies, notes = _relatives(table, rows, groups, options.seed, threads)
         _check_sources(rows, names, together)
-        similarities, plans = plan_members(rows, names, data.network, on_tables)
+        plans = plan_members(rows, names, data.network, on_tables)
         members, scores = _fit_members(plans, rows, data, together, options.seed, threads, progress)
         calibrator = PairCalibrator(
             scores=scores,
@@ -111,7 +111,6 @@ def fit_pairs(
             normalisers=normalisers,
             normal_scores=normal_scores,
             kept=tuple(kept),
-            similarities=tuple(similarities),
             members=tuple(members),
             pins=found.pins,
             pic=class_curves(estimates.max_pin, estimates.confidence, truth.T),

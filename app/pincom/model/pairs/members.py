@@ -16,27 +16,23 @@ class PairRidge:
     """Kernel ridge regression of every class at once, on a weighted sum of similarities."""
 
     sources: Bools  # those that a row must be in
-    mix: Floats  # the weight of each of the model's similarities
+    mix: tuple[float, ...]
+    similarities: tuple[Similarity, ...]
     weights: Floats  # (training rows, classes)
     bias: Floats
 
-    def __call__(self, rows: Located, similarities: Sequence[Floats]) -> Floats:
-        return product(mixed(self.mix, similarities), self.weights) + self.bias
+    def __call__(self, rows: Located) -> Floats:
+        return product(mixed(self.mix, self.similarities, rows), self.weights) + self.bias
 
 
-def mixed(mix: Floats, similarities: Sequence[Floats]) -> Floats:
-    used = [float(weight) * one for weight, one in zip(mix, similarities, strict=True) if weight]
-    return sum(used[1:], used[0])
-
-
-def similarities_to(
-    rows: Located, every: Sequence[Similarity], wanted: Bools, among: Ints | slice = slice(None)
-) -> list[Floats]:
-    """Those that are not wanted are left empty."""
-    nothing = np.empty(0, np.float32)
-    return [
-        one(rows, among) if asked else nothing for one, asked in zip(every, wanted, strict=True)
-    ]
+def mixed(
+    mix: Sequence[float],
+    similarities: Sequence[Similarity],
+    rows: Located,
+    among: Ints | slice = slice(None),
+) -> Floats:
+    terms = [weight * one(rows, among) for weight, one in zip(mix, similarities, strict=True)]
+    return sum(terms[1:], terms[0])
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class PairForest:
     leaves: Sparse  # (nodes, training rows): each row's share of its leaf
     memberships: Sparse  # (training rows, classes)
 
-    def __call__(self, rows: Located, similarities: Sequence[Floats]) -> Floats:
+    def __call__(self, rows: Located) -> Floats:
         return self.votes(rows, np.ones((rows.present.shape[1], len(self.roots)), bool))
 
     def votes(self, rows: Located, voting: Bools) -> Floats:

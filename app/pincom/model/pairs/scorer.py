@@ -12,8 +12,8 @@ from pincom.model.curves import Curves
 from pincom.model.normalise import Normaliser, normalise
 from pincom.model.pairs.confidence import Classes, PairCalibration, member_pins
 from pincom.model.pairs.data import TABLE, Sparse, look_up, places_of
-from pincom.model.pairs.members import PairMember, similarities_to
-from pincom.model.pairs.sources import KeptSource, Located, NormalScores, Similarity
+from pincom.model.pairs.members import PairMember
+from pincom.model.pairs.sources import KeptSource, Located, NormalScores
 from pincom.model.rows import Rows
 from pincom.model.scorer import Expectations, check_width
 from pincom.model.scores import ByRow, Guard, Scores
@@ -99,7 +99,6 @@ class PairScorer:
     normalisers: tuple[Normaliser, ...]
     normal_scores: NormalScores
     kept: tuple[KeptSource, ...]
-    similarities: tuple[Similarity, ...]
     members: tuple[PairMember, ...]
     pins: Curves  # each member's PIN, by its score
     pic: Curves  # each class's, by MaxPIN
@@ -190,17 +189,15 @@ class PairScorer:
 
     def _estimates(self, rows: Located) -> Estimates:
         cases = cases_of(rows.present, [one.sources for one in self.calibrations])
-        wanted = np.array([rows.present[one.source].any() for one in self.similarities], bool)
-        similarities = similarities_to(rows, self.similarities, wanted)
         scores = np.zeros((len(self.members), len(cases), len(self.classes)), np.float32)
         for member, out in zip(self.members, scores, strict=True):
-            if rows.present[member.sources].all(axis=0).any():
-                out[:] = member(rows, similarities)
+            if len(own := np.flatnonzero(rows.present[member.sources].all(axis=0))):
+                out[own] = member(rows.take(own))
         confidence = np.zeros(scores.shape[1:], np.float32)
         for case in set(cases.tolist()) - {-1}:
-            own, calibration = cases == case, self.calibrations[case]
-            evidence = self.structure.evidence(scores[calibration.members][:, own])
-            confidence[own] = calibration.net(self.structure, evidence)
+            alike, calibration = cases == case, self.calibrations[case]
+            evidence = self.structure.evidence(scores[calibration.members][:, alike])
+            confidence[alike] = calibration.net(self.structure, evidence)
         active = [one.members for one in self.calibrations]
         return with_pins(confidence, scores, cases, active, self.pins, self.structure)
 
