@@ -8,9 +8,13 @@ import sys
 import pandas as pd
 import pytest
 import sklearn
+from click.testing import CliRunner
 
 from pincom.artifacts.content import FORMAT
-from tests.artifacts.freeze import FROZEN, PREDICT
+from pincom.cli import main
+from pincom.registry.catalog import Registry
+from pincom.settings import Settings
+from tests.artifacts.freeze import FORMAT_2_RESULTS, FROZEN, PREDICT
 from tests.blobs import blobs
 from tests.harness.fixtures import need
 from tests.harness.processes import PINCOM, clean_environment
@@ -46,6 +50,22 @@ def test_a_frozen_registry_predicts_reports_and_refits(home):
     assert "frozen@2" in run([*PINCOM, "models", "show", "frozen@2"], home)
 
 
+def test_a_frozen_pair_model_and_cohort_give_the_same_results(tmp_path, monkeypatch):
+    shutil.unpack_archive(FROZEN / "format-2.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner(env={"PINCOM_HOME": str(tmp_path)}, catch_exceptions=False)
+    for file, line in FORMAT_2_RESULTS.items():
+        frozen, found = pd.read_csv(file), runner.invoke(main, line.split()).stdout
+        found = pd.read_csv(io.StringIO(found))[frozen.columns]
+        # A pair model scores in single precision, which rounds differently between processors.
+        pd.testing.assert_frame_equal(found, frozen, rtol=0, atol=2e-3)
+    assert runner.invoke(main, ["models", "refit", "pairs"]).exit_code == 0
+    with Registry.open(Settings(home=tmp_path)) as registry:
+        formats = [registry.details(name).format for name in ("frozen", "pairs", "adapted")]
+    assert formats == [1, 2, 2]
+
+
+@pytest.mark.parametrize("home", [FORMAT], indirect=True)
 def test_it_predicts_the_same_and_refits_under_another_scikit_learn(home, tmp_path):
     uv, overlay = need(shutil.which("uv"), "uv"), str(tmp_path / "overlay")
     install = [uv, "pip", "install", "--python", sys.executable, "--no-deps", "--target", overlay]

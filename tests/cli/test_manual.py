@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import anndata
 import pandas as pd
@@ -11,8 +10,7 @@ from click.testing import CliRunner
 
 from pincom.cli import main
 from pincom.datasets import limits
-from tests.datasets.inputs import read
-from tests.harness.manual import text
+from tests.harness.manual import examples, text
 
 
 @pytest.fixture
@@ -33,13 +31,17 @@ def follow(shared, tmp_path, monkeypatch):
 
 
 def test_gene_function(follow):
-    _, nci60, _, kidney, _ = follow("gene-function.md")
-    assert "890 labelled and 5,275 unlabelled" in nci60
-    assert "13 lie in several" in nci60
-    assert "Probes of one gene form a group" in kidney
-    assert len(read(Path("genes.xlsx"), ignore_columns="accepted")[1].rows) > 50
-    probes = pd.read_csv("probes.csv", index_col="id")
-    assert (len(probes), probes.loc["200002_at", "mapped_id"]) == (22_645, "RPL35")
+    inspected, trained, _, _ = follow("gene-function.md")
+    assert "in no class" in inspected
+    assert "annotated pairs in 21 classes" in trained
+    found = pd.read_excel("candidates.xlsx", engine="calamine")
+    assert (len(found), found["known"].any()) == (210, False)
+    assert found["id"].head(20).str.match("RP[LS]|EEF|HLA").any()
+
+
+def test_gene_function_in_python(capsys):
+    exec(examples("gene-function.md", "python"), {})
+    assert "transport" in capsys.readouterr().out
 
 
 def test_tumour_subtype(follow):
@@ -63,9 +65,9 @@ def test_cell_type(follow):
     assert (cells["pincom_predicted_class"].astype(str) == cells["bulk_labels"]).mean() > 0.95
 
 
-@pytest.mark.parametrize("name", ["train", "predict", "inspect", "demo"])
+@pytest.mark.parametrize("name", ["train", "predict", "inspect", "demo", "candidates"])
 def test_every_flag_is_in_the_manual(name):
-    documented = set(re.findall(r"--[a-z-]+", text("commands.md")))
+    documented = set(re.findall(r"--[a-z-]+", text("commands.md") + text("gene-function.md")))
     flags = {flag for option in main.get_command(None, name).params for flag in option.opts}
     assert {flag for flag in flags if flag.startswith("--")} <= documented
 
