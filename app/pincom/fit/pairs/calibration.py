@@ -37,6 +37,8 @@ from pincom.parallel import in_threads
 # by themselves. Fewer borrow the rows that have it, with that source hidden.
 _OWN_ROWS = 150
 _CURVE_PAIRS, _KNOTS = 200_000, 120
+# A class without a pair this sure gets no curves, which saves most of them.
+_LIKELY = 0.1
 _NOTHING = Curve(np.zeros(1), np.zeros(1))
 
 
@@ -75,7 +77,7 @@ def class_curves(max_pin: Floats, confidence: Floats, truth: Bools) -> Curves:
     """PIC, from arrays of shape (classes, rows). A class without a likely pair gets its share."""
     return Curves.of(
         precision_index(pins.astype(np.float64), own)
-        if sure.max() >= 0.1
+        if sure.max() >= _LIKELY
         else Curve(np.zeros(1), np.array([own.mean()]))
         for pins, sure, own in zip(max_pin, confidence, truth, strict=True)
     )
@@ -179,7 +181,8 @@ class PairCalibrator:
 
 
 def _curve(trials: Trials, correlation: float, risk: tuple[float, float]) -> Curve:
-    return measure_tails(trials, correlation).levels(risk) if trials.correct.any() else _NOTHING
+    worthwhile = trials.correct.any() and trials.confidence.max() >= _LIKELY
+    return measure_tails(trials, correlation).levels(risk) if worthwhile else _NOTHING
 
 
 def _as_levels(curves: list[Curve]) -> Levels:

@@ -13,7 +13,7 @@ from pincom.model.pairs.arithmetic import singles
 from pincom.model.pairs.confidence import Classes, PairNet, log_odds
 from pincom.model.pairs.data import Sparse
 
-_UNITS, _BATCH_PAIRS, _RATE = 16, 1024, 0.012
+_UNITS, _BATCH_PAIRS, _MOST_STEPS, _RATE = 16, 1024, 1500, 0.014
 # Ridge penalties, in pairs of evidence.
 _ON_LINEAR, _ON_UNITS = 1.0, 16.0
 # An input that hardly varies must not be blown up: a held-out score falls by a trifle when the
@@ -78,6 +78,7 @@ class PairSample:
 
 def fit_net(sample: PairSample, kept: Ints, rng: np.random.Generator) -> PairNet:
     """On the pairs `kept`. With little evidence, the net shrinks to a logistic regression."""
+    kept = rng.permutation(kept)
     x = sample.evidence[kept]
     centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), _LEAST_SPREAD)
     x = np.column_stack(((x - centre) / spread, np.ones(len(x), np.float32)))
@@ -91,8 +92,9 @@ def fit_net(sample: PairSample, kept: Ints, rng: np.random.Generator) -> PairNet
     penalty[:] = _ON_UNITS / len(x)
     layer_penalty[:, 0], layer_penalty[-1] = _ON_LINEAR / len(x), 0.1 / len(x)
 
-    def gradient(_: int) -> Floats:
-        batch = rng.integers(len(x), size=_BATCH_PAIRS) if len(x) > _BATCH_PAIRS else slice(None)
+    def gradient(step: int) -> Floats:
+        start = step * _BATCH_PAIRS % len(x) if len(x) > _BATCH_PAIRS else 0
+        batch = slice(start := min(start, max(len(x) - _BATCH_PAIRS, 0)), start + _BATCH_PAIRS)
         inputs = x[batch]
         sums = inputs @ layer
         hidden = np.maximum(sums[:, 1:], 0)
@@ -102,8 +104,8 @@ def fit_net(sample: PairSample, kept: Ints, rng: np.random.Generator) -> PairNet
         layer_slope[:], output_slope[:] = (inputs.T * error) @ sums, error @ hidden
         return np.asarray(slope + penalty * flat)
 
-    steps = int(np.clip(len(x) / 100, 250, 2000))
-    adam(flat, gradient, steps, _RATE * (2000 / steps) ** 0.5)
+    steps = int(np.clip(len(x) / 100, 250, _MOST_STEPS))
+    adam(flat, gradient, steps, _RATE * (_MOST_STEPS / steps) ** 0.5)
     scaled = layer[:-1].T / spread
     return PairNet(singles(scaled), singles(layer[-1] - scaled @ centre), output.copy())
 

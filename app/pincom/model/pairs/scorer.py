@@ -55,6 +55,10 @@ class Estimates(ByRow):
     best_pins: Floats  # (members, rows), for the row's best class
     cases: Ints  # the row's calibration; -1 where no source has it
 
+    def take(self, rows: Ints) -> Estimates:
+        # NumPy's `take` would first copy each whole matrix, as they lie row after row.
+        return Estimates(*(array[..., rows] for array in vars(self).values()))
+
 
 @dataclass(frozen=True)
 class KnownRows:
