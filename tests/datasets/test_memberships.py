@@ -80,9 +80,11 @@ def test_titles_come_from_a_column_or_a_gmt_of_dotted_codes(write):
     sets = write("h.gmt", "01\tmetabolism\tA\n01.02\tlipids\tA\n")
     for path in (table, sets):
         found = read_hierarchy(path, path.name)
-        assert found == Hierarchy(
-            {"01": [], "01.02": ["01"]}, {"01": "metabolism", "01.02": "lipids"}
-        )
+        assert found.parents == {"01": [], "01.02": ["01"]}
+        assert found.titles == {"01": "metabolism", "01.02": "lipids"}
+    assert labels_of(write, TABLE, {"label_separator": "|"}, hierarchy=("h.gmt", sets.read_text()))[
+        0
+    ] == ["01|01.01|02", "01", "", ""]
 
 
 def test_an_obo_file_gives_parents_by_the_chosen_relations_and_former_ids(write):

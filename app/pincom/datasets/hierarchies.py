@@ -23,7 +23,8 @@ def read_hierarchy(path: Path, name: str, relations: Collection[str] = GENE_RELA
     if identify(path) == "table" and _is_obo(path):
         hierarchy = _read_obo(path, relations)
     elif holds_gene_sets(path, name):
-        hierarchy = _read_dotted_sets(path)
+        sets = read_gene_sets(path)
+        hierarchy = Hierarchy.of_codes(sets.members, sets.titles())
     else:
         hierarchy = _read_pairs(read_links(path))
     if not any(hierarchy.parents.values()):
@@ -59,16 +60,6 @@ def _read_obo(path: Path, relations: Collection[str]) -> Hierarchy:
     links = [(parent, child) for child, parent, kind in graph.edges(keys=True) if kind in relations]
     titles = {term: terms[term]["name"] for term in current if "name" in terms[term]}
     return Hierarchy.of([*(("", term) for term in current), *links], titles, aliases)
-
-
-def _read_dotted_sets(path: Path) -> Hierarchy:
-    sets = read_gene_sets(path)
-    links = [
-        (".".join(parts[: depth - 1]), ".".join(parts[:depth]))
-        for parts in (name.split(".") for name in sets.members)
-        for depth in range(1, len(parts) + 1)
-    ]
-    return Hierarchy.of(links, sets.titles())
 
 
 def _read_pairs(rows: list[Record]) -> Hierarchy:

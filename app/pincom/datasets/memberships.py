@@ -234,6 +234,7 @@ def with_ancestors(
     A set may have its term as its description, as Reactome's do, and the term then takes its name.
     `strict` refuses a class that the hierarchy lacks, which in a table of labels is likely a slip.
     """
+    hierarchy = hierarchy.including(members)
     described = {
         term: name
         for name in members
@@ -244,7 +245,7 @@ def with_ancestors(
     lacking = f"The hierarchy lacks {len(unknown):,} of the classes: {list_some(unknown)}"
     if unknown and (strict or len(unknown) == sum(map(bool, members.values()))):
         raise InputError(
-            f"{lacking}. Its terms are like {list_some(reversed(hierarchy.parents), 3)}. Correct "
+            f"{lacking}. Its terms are like {list_some(hierarchy.parents, 3)}. Correct "
             "the labels, or add these terms to it.",
             "unknown_term",
         )

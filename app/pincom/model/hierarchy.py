@@ -1,7 +1,7 @@
 """Terms and their parents: FunCat, the Gene Ontology, the Cell Ontology, or a user's own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Self
@@ -26,6 +26,8 @@ class Hierarchy:
         Of the terms that have one.
     aliases : dict
         Former ids, and the term that each stands for now.
+    dotted : bool
+        Whether a term's code names its parent, as FunCat's 01.03 names 01.
 
     Examples
     --------
@@ -37,6 +39,7 @@ class Hierarchy:
     parents: dict[str, list[str]]
     titles: dict[str, str] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
+    dotted: bool = False
 
     @classmethod
     def of(
@@ -64,6 +67,20 @@ class Hierarchy:
         ordered = {term: list(parents.get(term, ())) for term in order}
         return cls(ordered, dict(titles or {}), dict(aliases or {}))
 
+    @classmethod
+    def of_codes(cls, codes: Iterable[str], titles: Mapping[str, str]) -> Self:
+        links = [
+            (".".join(parts[: depth - 1]), ".".join(parts[:depth]))
+            for parts in (code.split(".") for code in codes)
+            for depth in range(1, len(parts) + 1)
+        ]
+        return replace(cls.of(links, titles), dotted=True)
+
+    def including(self, names: Iterable[str]) -> Self:
+        """A dotted hierarchy has a place for any code of digits, listed or not."""
+        codes = [name for name in names if name.replace(".", "").isdecimal()]
+        return self.of_codes([*self.parents, *codes], self.titles) if self.dotted else self
+
     def term(self, name: str) -> str | None:
         """The term that has this id, former id or title."""
         return name if name in self.parents else self._other_names.get(name)
@@ -86,6 +103,7 @@ class Hierarchy:
             {new(term): list(map(new, above)) for term, above in self.parents.items()},
             {new(term): title for term, title in self.titles.items()},
             {alias: new(term) for alias, term in self.aliases.items()} | dict(names),
+            self.dotted,
         )
 
     def links(self, classes: Sequence[str]) -> Ints:
