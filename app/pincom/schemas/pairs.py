@@ -36,7 +36,8 @@ def check_pair_size(rows: int, classes: int) -> None:
 
 def check_pair_options(options: MethodOptions) -> None:
     """Refuse the options that would change nothing."""
-    unused = {"preset", "repeats", "select_features", "unlabelled"}
+    unused = {"preset", "select_features", "unlabelled"}
+    unused |= set() if options.repeats == 1 else {"repeats"}
     if given := options.model_dump(include=unused, exclude_defaults=True):
         flags = ", ".join(f"--{name}".replace("_", "-") for name in given)
         raise InputError(
