@@ -78,7 +78,7 @@ def fit_ridge(
         for run in _in_runs(np.arange(len(part))):
             matrix[run] = kernel(part[run], part)
         # Averaging the parts steadies them as a penalty does.
-        inverse = inverse_of(matrix, penalty / np.sqrt(len(parts)))
+        inverse = inverse_of(matrix, penalty / len(parts) ** 1.5)
         own = singles((labels[part].T @ inverse).T)
         own -= inverse.sum(axis=1, keepdims=True) * bias
         weights[part] = own / len(parts)
