@@ -3,6 +3,7 @@
 import gzip
 import re
 import shlex
+from pathlib import Path
 
 import anndata
 import pandas as pd

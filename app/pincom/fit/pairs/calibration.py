@@ -38,7 +38,7 @@ from pincom.parallel import in_threads
 _OWN_ROWS = 150
 _CURVE_PAIRS, _KNOTS = 200_000, 120
 # A class without a pair this sure gets no curves, which saves most of them.
-_LIKELY = 0.1
+_LIKELY = 0.2
 _NOTHING = Curve(np.zeros(1), np.zeros(1))
 
 
@@ -165,24 +165,21 @@ class PairCalibrator:
         best = self._trials(confidence, rows, self.classes.best(confidence)[rows])
         within_groups = error_correlation(best, np.arange(len(rows)))
         bands = [trials.where(self.classes.bands[own] == b) for b in range(len(SIZE_BANDS) + 1)]
-        tails = [measure_tails(one, correlation) for one in bands if len(one.weights)]
-        curves = [_curve(one, correlation, OVERALL_RISK) for one in bands]
-        curves.append(_curve(best, within_groups, OVERALL_RISK))
+        tails = [measure_tails(one, correlation) if one.correct.any() else None for one in bands]
+        tails.append(measure_tails(best, within_groups))
+        curves = [one.levels(OVERALL_RISK) if one else _NOTHING for one in tails]
         ends = np.searchsorted(own, np.arange(self.memberships.width + 1))
         by_class = [
-            _curve(
-                Trials(*(a[start:end] for a in vars(trials).values())), within_groups, CLASS_RISK
-            )
+            _class_levels(Trials(*(one[start:end] for one in vars(trials).values())), within_groups)
             for start, end in pairwise(ends)
         ]
-        tails.append(measure_tails(best, within_groups))
-        surest = max(tails, key=lambda one: one.levels(OVERALL_RISK).y[-1])
+        surest = max(filter(None, tails), key=lambda one: one.levels(OVERALL_RISK).y[-1])
         return _as_levels(curves), _as_levels([*by_class, _NOTHING]), surest
 
 
-def _curve(trials: Trials, correlation: float, risk: tuple[float, float]) -> Curve:
+def _class_levels(trials: Trials, correlation: float) -> Curve:
     worthwhile = trials.correct.any() and trials.confidence.max() >= _LIKELY
-    return measure_tails(trials, correlation).levels(risk) if worthwhile else _NOTHING
+    return measure_tails(trials, correlation).levels(CLASS_RISK) if worthwhile else _NOTHING
 
 
 def _as_levels(curves: list[Curve]) -> Levels:

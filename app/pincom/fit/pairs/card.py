@@ -4,7 +4,7 @@ import numpy as np
 
 from pincom.acceptance.calls import accepted_at
 from pincom.acceptance.reachable_precision import too_little_evidence
-from pincom.arrays import Bools, Floats
+from pincom.arrays import Bools, Floats, Ints
 from pincom.fit.card import SHOWN_PRECISIONS as SHOWN_FOR_ROWS
 from pincom.fit.pairs.measures import (
     SHOWN_PRECISIONS,
@@ -15,6 +15,7 @@ from pincom.fit.pairs.measures import (
 )
 from pincom.model.pairs.scorer import PairScorer, runs
 from pincom.model.scores import Scores
+from pincom.parallel import in_threads
 from pincom.schemas.card import ClassCard, CurveCard, ExpectedCalls, MemberCard, ModelCard
 from pincom.schemas.method import CallOptions
 from pincom.schemas.pairs import PairCard, PairMemberResult, SourceResult
@@ -47,28 +48,31 @@ def describe_pairs(
     sources: list[SourceResult],
     folds: int,
     notes: list[str],
+    threads: int,
 ) -> ModelCard:
     """`member_scores` are held out, of shape (members, rows, classes)."""
     memberships, expectations = scorer.known.memberships, scorer.expectations
     truth, sizes = memberships.matrix.astype(bool).toarray(), memberships.column_sizes()
     rows, annotated = np.arange(len(truth)), int(sizes.sum())
-    parts = [
-        (one.best(), JudgedPairs.of(one, one.known))
-        for one in map(scorer.held_out, runs(rows, len(sizes)))
-    ]
+
+    def judge(run: Ints) -> tuple[Scores, JudgedPairs]:
+        scores = scorer.held_out(run)
+        return scores.best(), JudgedPairs.of(scores, scores.known)
+
+    def measure(member: int) -> tuple[MemberCard, PairMemberResult]:
+        name, scores = scorer.member_names[member], member_scores[member]
+        own = np.flatnonzero(present[scorer.members[member].sources].all(axis=0))
+        right = [truth[run, scorer.structure.best(scores[run])] for run in runs(own, len(sizes))]
+        quality = average_precision(scores[own], truth[own])
+        return (
+            MemberCard(name=name, accuracy=np.concatenate(right).mean(), curve=_NO_CURVE),
+            PairMemberResult(name=name, average_precision=quality),
+        )
+
+    parts = in_threads(judge, runs(rows, len(sizes)), threads)
     best, judged = Scores.join([one for one, _ in parts]), JudgedPairs.join([p for _, p in parts])
     correct = truth[rows, best.predicted] & ~best.unscored
-    members, ranked = [], []
-    for name, member, scores in zip(
-        scorer.member_names, scorer.members, member_scores, strict=True
-    ):
-        own = np.flatnonzero(present[member.sources].all(axis=0))
-        right = [truth[run, scorer.structure.best(scores[run])] for run in runs(own, len(sizes))]
-        members.append(
-            MemberCard(name=name, accuracy=np.concatenate(right).mean(), curve=_NO_CURVE)
-        )
-        quality = average_precision(scores[own], truth[own])
-        ranked.append(PairMemberResult(name=name, average_precision=quality))
+    members = in_threads(measure, range(len(member_scores)), threads)
     if unscored := int(best.unscored.sum()):
         notes = [*notes, f"{unscored:,} row(s) have too few values in every source to be scored."]
     if (usual := CallOptions().precision) > expectations.reachable[-1]:
@@ -81,7 +85,7 @@ def describe_pairs(
         repeats=1,
         accuracy=float(correct.mean()),
         reachable_precision=expectations.reachable[-1],
-        members=members,
+        members=[card for card, _ in members],
         classes=[
             ClassCard(name=name, rows=size, reachable_precision=most, curve=_NO_CURVE)
             for name, size, most in zip(scorer.classes, sizes, expectations.reachable, strict=False)
@@ -91,13 +95,13 @@ def describe_pairs(
         notes=notes,
         pairs=PairCard(
             annotated_pairs=annotated,
-            average_precision=average_precision(scorer.known.estimates.confidence, truth.T),
+            average_precision=average_precision(scorer.known.estimates.confidence.T, truth),
             by_class_size_alone=by_class_size_alone(scorer.structure.shares, sizes, len(truth)),
             delivered=[
                 delivered(asked, judged.counts(asked, len(sizes)).sum(axis=1), annotated)
                 for asked in SHOWN_PRECISIONS
             ],
-            members=ranked,
+            members=[result for _, result in members],
             sources=sources,
         ),
     )

@@ -17,7 +17,7 @@ from pincom.model.pairs.sources import Located, Similarity
 # A kernel of more rows than this is solved in random parts, whose answers are averaged.
 MOST_KERNEL_ROWS = 6500
 _RUN_ROWS = 512
-_TREES, _TREE_FOLDS, _TREE_TARGETS = 240, 3, 12
+_TREES, _TREE_FOLDS, _TREE_TARGETS = 180, 3, 12
 
 
 @dataclass(frozen=True)
@@ -107,21 +107,22 @@ def fit_trees(task: PairTask, out: Floats) -> PairForest:
     A row's held-out scores, from the trees that left it out, go into `out`.
     """
     x, labels = task.rows.positions[int(task.sources.argmax())], task.memberships.matrix
-    count = _TREES // 2 if len(task.usable) > MOST_KERNEL_ROWS else _TREES
+    count = 2 * _TREES // 3 if len(task.usable) > MOST_KERNEL_ROWS else _TREES
     left_out = [part for _ in range(count // _TREE_FOLDS) for part in task.split(_TREE_FOLDS)]
-    trees, leaves = [], []
+    trees, leaves, usable = [], [], task.usable
     voting = np.zeros((len(x), len(left_out)), bool)
     for number, held in enumerate(left_out):
         voting[held, number] = True
-        rows = np.setdiff1d(task.usable, held, assume_unique=True)
+        rows = usable[~voting[usable, number]]
         targets = labels @ task.rng.standard_normal((labels.shape[1], _TREE_TARGETS), np.float32)
         learner = ExtraTreeRegressor(
             min_samples_leaf=5,
             max_features=int(np.clip(round(0.3 * x.shape[1]), 1, 40)),
             random_state=int(task.rng.integers(2**31)),
         )
-        tree = learner.fit(x[rows], targets[rows]).tree_
-        leaf = tree.apply(x[rows])
+        own = x[rows]
+        tree = learner.fit(own, targets[rows].astype(np.float64), check_input=False).tree_
+        leaf = tree.apply(own)
         shares = 1 / np.bincount(leaf)[leaf]
         leaves.append(sparse.csr_array((shares, (leaf, rows)), (tree.node_count, len(x))))
         children = np.column_stack((tree.children_left, tree.children_right))

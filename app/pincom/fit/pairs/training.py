@@ -131,7 +131,9 @@ def fit_pairs(
                 f"{MOST_KERNEL_ROWS:,} rows, whose scores are averaged."
             )
         sources = describe_sources(names, rows.present, found.ranking_by_sources)
-        card = describe_pairs(scorer, scores, rows.present, sources, calibrator.folds, notes)
+        card = describe_pairs(
+            scorer, scores, rows.present, sources, calibrator.folds, notes, threads
+        )
     return PairModel(scorer, card, together)
 
 
