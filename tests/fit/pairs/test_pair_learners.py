@@ -38,7 +38,7 @@ def test_held_out_ridge_scores_are_those_of_a_fit_without_the_group(table, size)
     for group in (0, 7):
         rest, own = groups != group, groups == group
         penalised = kernel[np.ix_(rest, rest)] + 1.5 * np.eye(rest.sum())
-        weights = np.linalg.solve(penalised, y[rest] - member.bias)
+        weights = np.linalg.solve(penalised, y[rest] - y[rest].mean(axis=0))
         expected = kernel[np.ix_(own, rest)] @ weights + member.bias
         np.testing.assert_allclose(held_out[own], expected, atol=1e-4)
 
@@ -51,7 +51,21 @@ def test_a_kernel_solved_in_parts_ranks_nearly_as_well_and_hides_each_row_s_clas
     assert not np.allclose(parts, whole, atol=0.01)
     assert average_precision(parts, y > 0) > average_precision(whole, y > 0) - 0.05
     y = np.where(np.arange(300)[:, None] == 5, 1 - y, y)
-    np.testing.assert_allclose(ridge(task(y, x, np.arange(300)))[1][5], parts[5], atol=0.003)
+    np.testing.assert_allclose(ridge(task(y, x, np.arange(300)))[1][5], parts[5], atol=0.005)
+
+
+@pytest.mark.parametrize("most_rows", [30, 90])
+def test_held_out_scores_of_rows_that_are_all_alike_give_no_class_away(
+    table, monkeypatch, most_rows
+):
+    monkeypatch.setattr(learners, "MOST_KERNEL_ROWS", most_rows)
+    x, y = table
+    held_out = ridge(task(y, x * 0, np.arange(90)))[1]
+    gaps = [
+        scores[own == 1].mean() - scores[own == 0].mean()
+        for scores, own in zip(held_out.T, y.T, strict=True)
+    ]
+    assert np.abs(gaps).max() < 0.05 / 90
 
 
 def test_features_that_tell_the_classes_get_the_weight():

@@ -88,6 +88,13 @@ def test_shuffled_labels_give_no_calls_but_of_a_class_that_nearly_all_have(seed)
     assert "cell" not in set(model.predict_table(x).predicted_class)
 
 
+def test_a_source_that_says_nothing_adds_nothing():
+    x, y = genes.draw(60)
+    table, blank = genes.quick(members=None).fit(x, y, sources={"blank": x * 0}).card_.pairs.sources
+    assert blank.alone < 0.4
+    assert blank.together < table.alone + 0.08
+
+
 def test_a_common_class_does_not_pay_for_wrong_calls_of_rare_ones():
     def blurred(rows, seed):
         x, y = genes.draw(rows, seed)

@@ -38,6 +38,24 @@ class PairTask:
     def usable(self) -> Ints:
         return np.flatnonzero(self.rows.present[self.sources].all(axis=0))
 
+    def recentre(self, out: Floats, rows: Ints, reach: Floats) -> None:
+        """Measure the held-out scores of `rows` from the others' class shares, not from all rows'.
+
+        Without its own group, a member's class is a little rarer. Where the scores hardly vary,
+        that alone would give the classes away. `reach` is, for every row, the sum of the weights
+        that its score gave to the other rows.
+        """
+        usable, labels = self.usable, self.memberships.matrix
+        group_of = np.unique(self.groups, return_inverse=True)[1]
+        cells = (np.ones(len(usable), np.float32), (group_of[usable], usable))
+        in_group = sparse.csr_array(cells, (group_of.max() + 1, len(group_of)))
+        counts, sizes = in_group @ labels, in_group.sum(axis=1)
+        shares = counts.sum(axis=0) / len(usable)
+        for run in _in_runs(rows):
+            size = sizes[group_of[run], None]
+            excess = counts[group_of[run]].toarray() - size * shares
+            out[run] += excess * (reach[run, None] / np.maximum(len(usable) - size, 1))
+
     def split(self, count: int) -> list[Ints]:
         """The usable rows in up to `count` random parts, with groups whole."""
         rows = self.usable
@@ -70,6 +88,8 @@ def fit_ridge(
     parts = task.split(-(-len(usable) // MOST_KERNEL_ROWS))
     weights, (mix, similarities) = np.zeros(out.shape, np.float32), zip(*terms, strict=True)
 
+    reach = np.zeros(len(out), np.float32)
+
     def kernel(rows: Ints, among: Ints) -> Floats:
         return mixed(mix, similarities, task.rows.take(rows), among)
 
@@ -80,14 +100,21 @@ def fit_ridge(
         # Averaging the parts steadies them as a penalty does.
         inverse = inverse_of(matrix, penalty / len(parts) ** 1.5)
         own = singles((labels[part].T @ inverse).T)
-        own -= inverse.sum(axis=1, keepdims=True) * bias
+        of_ones = inverse.sum(axis=1, keepdims=True)
+        own -= of_ones * bias
         weights[part] = own / len(parts)
         for run in _in_runs(np.setdiff1d(judged, part)):
-            out[run] += (kernel(run, part) @ own + bias) / len(parts)
+            near = kernel(run, part)
+            out[run] += (near @ own + bias) / len(parts)
+            reach[run] += (near @ of_ones)[:, 0] / len(parts)
+        reach[part] += (1 - _held_out_errors(inverse, of_ones, task.groups[part])[:, 0]) / len(
+            parts
+        )
         errors = _held_out_errors(inverse, own, task.groups[part])
         for run in _in_runs(np.flatnonzero(np.isin(part, judged))):
             out[part[run]] += (labels[part[run]].toarray() - errors[run]) / len(parts)
         del matrix, inverse, own, errors
+    task.recentre(out, judged, reach)
     return PairRidge(task.sources, mix, similarities, weights, bias)
 
 
@@ -135,4 +162,5 @@ def fit_trees(task: PairTask, out: Floats) -> PairForest:
     forest = PairForest(task.sources, roots, features, limits, children, held_in, task.memberships)
     for run in _in_runs(task.usable):
         out[run] = forest.votes(task.rows.take(run), voting[run])
+    task.recentre(out, usable, np.ones(len(out), np.float32))
     return forest
