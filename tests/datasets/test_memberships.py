@@ -178,6 +178,7 @@ def test_the_paper_s_rule_is_kept_on_request(write):
     "text",
     [
         "A\tB\t2\nB\tC\t1\n",
+        "weight,a,b\n2,A,B\n1,B,C\n",
         "gene_a,gene_b,confidence\nB,A,2\nA,B,1\nC,B,1\nC,C,1\nA,D,0\n",
         "Links of 2020\n\nfrom;to;weight\r\nA;B;0,8\r\nB;C;0,4\r\n",
         "protein1 protein2 fusion combined_score\nA B 0 900\nB C 7 450\n",

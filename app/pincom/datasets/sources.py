@@ -49,8 +49,11 @@ def _without_header(rows: list[Record], genes: Sequence[str]) -> tuple[list[Reco
     named = [at for at, name in enumerate(first) if headed and _WEIGHT_NAME.fullmatch(name)]
     links = rows[headed:]
     width = max((at for _, cells in links for at, cell in enumerate(cells, 1) if cell), default=2)
-    if named and named[-1] > 1:
-        return links, named[-1]
+    if named:
+        weight = named[-1]
+        ends = [at for at in range(3) if at != weight][:2]
+        padded = ((line, cells + [""] * len(first)) for line, cells in links)
+        return [Record(line, [cells[at] for at in (*ends, weight)]) for line, cells in padded], 2
     if width > 3:
         raise InputError(
             f"The file has {width} columns. Keep two of ids, first, and at most one of weights, or "
