@@ -95,6 +95,15 @@ def test_a_source_that_says_nothing_adds_nothing():
     assert blank.together < table.alone + 0.08
 
 
+def test_classes_of_one_or_two_random_genes_are_not_found_again():
+    x, _ = genes.draw(400)
+    y, rng = np.zeros((400, 600), int), np.random.default_rng(7)
+    y[rng.integers(400, size=900), np.arange(900) % 600] = 1
+    model = genes.quick(members=["kernel_ridge", "extra_trees"]).fit(x, y)
+    assert model.card_.pairs.average_precision < 0.02
+    assert model.predict_proba(genes.draw(200, seed=1)[0]).max() < 0.1
+
+
 def test_a_common_class_does_not_pay_for_wrong_calls_of_rare_ones():
     def blurred(rows, seed):
         x, y = genes.draw(rows, seed)

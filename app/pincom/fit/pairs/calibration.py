@@ -128,10 +128,16 @@ class PairCalibrator:
     def _cross_fitted_nets(self, members: Bools, rows: Ints) -> tuple[Ints, list[PairNet]]:
         """Each row's fold, and for each fold the net that was fitted without it."""
 
+        # Without its only group a class has no member, and its scores would show that.
+        cells = self.memberships.matrix.tocoo()
+        own = np.unique(self.groups[cells.row] * cells.shape[1] + cells.col) % cells.shape[1]
+        learnable = np.bincount(own, minlength=cells.shape[1]) > 1
+        learnable |= not learnable.any()
+
         def sample_of(run: Ints) -> PairSample:
             truth, scores = self.memberships.matrix[run].toarray(), self._scores_of(members, run)
             rng, total = seeded(self.seed, "pairs", run[0]), len(rows) * truth.shape[1]
-            return PairSample.of(self.classes, run, scores, truth, total, rng)
+            return PairSample.of(self.classes, run, scores, truth, total, learnable, rng)
 
         sample = PairSample.join(self._over_runs(sample_of, rows))
         sample = replace(sample, weights=singles(sample.weights / self.copies[sample.rows]))

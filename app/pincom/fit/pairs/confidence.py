@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from pincom.arrays import Floats, Ints, chunks
+from pincom.arrays import Bools, Floats, Ints, chunks
 from pincom.fit.learners.nets import adam
 from pincom.model.hierarchy import Hierarchy
 from pincom.model.pairs.arithmetic import singles
@@ -62,11 +62,15 @@ class PairSample:
         scores: Floats,
         truth: Floats,
         total_pairs: int,
+        learnable: Bools,
         rng: np.random.Generator,
     ) -> PairSample:
-        """Of some `rows`, whose `scores` have the shape (members, rows, classes)."""
+        """Of some `rows`, whose `scores` have the shape (members, rows, classes).
+
+        Only the classes that are `learnable` are sampled.
+        """
         chance = np.clip(8 * classes.pooled(scores) + truth, _UNLIKELY_PAIRS / total_pairs, None)
-        row, own = kept = np.nonzero(rng.random(chance.shape, np.float32) < chance)
+        row, own = kept = np.nonzero(rng.random(chance.shape, np.float32) < chance * learnable)
         evidence = classes.evidence(scores)[:, row, own].T
         weights = singles(1 / np.minimum(chance[kept], 1))
         return cls(rows[row], evidence, log_odds(classes.shares)[own], truth[kept], weights)

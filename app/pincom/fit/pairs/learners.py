@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.tree import ExtraTreeRegressor
 
-from pincom.arrays import Bools, Floats, Ints
+from pincom.arrays import Bools, Floats, Ints, evenly
 from pincom.fit.learners.task import assign_folds
 from pincom.model.pairs.arithmetic import singles
 from pincom.model.pairs.data import Sparse
@@ -16,7 +16,7 @@ from pincom.model.pairs.sources import Located, Similarity
 
 # A kernel of more rows than this is solved in random parts, whose answers are averaged.
 MOST_KERNEL_ROWS = 6500
-_RUN_ROWS = 512
+_RUN_ROWS, _TYPICAL_ROWS = 512, 300
 _TREES, _TREE_FOLDS, _TREE_TARGETS = 180, 3, 12
 
 
@@ -44,17 +44,24 @@ class PairTask:
         Without its own group, a member's class is a little rarer. Where the scores hardly vary,
         that alone would give the classes away. `reach` is, for every row, the sum of the weights
         that its score gave to the other rows.
+
+        Only the part of a class's share that a typical row's score holds is put back. Most rows
+        score 0 in a tiny class, and there it is adding something that would mark the members.
         """
+        if not len(rows):
+            return
         usable, labels = self.usable, self.memberships.matrix
         group_of = np.unique(self.groups, return_inverse=True)[1]
         cells = (np.ones(len(usable), np.float32), (group_of[usable], usable))
         in_group = sparse.csr_array(cells, (group_of.max() + 1, len(group_of)))
         counts, sizes = in_group @ labels, in_group.sum(axis=1)
         shares = counts.sum(axis=0) / len(usable)
+        typical = np.median(out[evenly(rows, _TYPICAL_ROWS)], axis=0)
+        held = np.clip(typical / np.maximum(shares, 1e-9), 0, 1)
         for run in _in_runs(rows):
             size = sizes[group_of[run], None]
             excess = counts[group_of[run]].toarray() - size * shares
-            out[run] += excess * (reach[run, None] / np.maximum(len(usable) - size, 1))
+            out[run] += held * excess * (reach[run, None] / np.maximum(len(usable) - size, 1))
 
     def split(self, count: int) -> list[Ints]:
         """The usable rows in up to `count` random parts, with groups whole."""
