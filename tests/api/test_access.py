@@ -22,6 +22,7 @@ NEEDS = {
         "get /v1/models/{name}/report",
         "get /v1/jobs/{id}/report",
         "get /v1/models/{name}/history",
+        "get /v1/models/{name}/candidates",
         "get /v1/models/{name}/feedback",
         "get /v1/models/{name}/labels",
     },
