@@ -81,11 +81,15 @@ class Bench:
         return self.pincom("train", table, *options, *more), test
 
     def quality(self, task: str, shuffled: bool = False) -> str:
-        self.train(task, shuffled)[1].to_csv(table := self._scratch / "test.csv")
+        test = self.train(task, shuffled)[1]
+        test.to_csv(table := self._scratch / "test.csv")
         result = self.pincom("evaluate", table, "--model", "model", "--json").output
         found = PairEvaluation.model_validate_json(result)
         calls = [f"{c.correct:,} of {c.accepted:,}" for c in found.delivered if c.asked in ASKED]
-        figures = [f"{found.average_precision:.3f}", f"{found.by_class_size_alone:.3f}", *calls]
+        # As in the published figures, pairs of classes that training lacked count as missed.
+        pairs = sum(len(label.split("|")) for label in test["label"].dropna() if label)
+        qualities = (found.average_precision, found.by_class_size_alone)
+        figures = [*(f"{one * found.annotated_pairs / pairs:.3f}" for one in qualities), *calls]
         return f"| {task}{', shuffled' * shuffled} | {' | '.join(figures)} |"
 
     def speed(self) -> Iterator[str]:

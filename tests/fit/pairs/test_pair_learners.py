@@ -89,7 +89,7 @@ def test_held_out_tree_votes_know_nothing_of_a_group_s_classes():
 @pytest.mark.parametrize("steps", [1, 2])
 def test_network_similarity_is_a_function_of_the_cosine_of_the_walks(steps):
     network = network_of(list("aabcde"), list("bccdef"), np.arange(1.0, 7), list("abcdef"))
-    similarity = network_similarity(network, np.array([5, 0, 2]), 0, steps, 0.5)
+    similarity = network_similarity(network, np.array([5, 0, 2]), 0, steps, 0.5, 1.0)
     walks = np.linalg.matrix_power(similarity.links.matrix.toarray(), steps)
     walks /= np.linalg.norm(walks, axis=1, keepdims=True)
     found = similarity(Located(np.ones((1, 6), bool), (np.arange(6),)))

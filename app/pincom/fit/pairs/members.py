@@ -19,8 +19,13 @@ from pincom.schemas.members import PAIR_MEMBERS, member_name
 # A source, or a set of them, needs this many rows to be learnt from.
 LEAST_ROWS = 10
 _PENALTY, _SHAPE_PENALTY, _JOINT_PENALTY = 1.5, 1.0, 0.9
-# For a network: the steps, the discount of hubs, the penalty, and the weight in the joint member.
-_WALKS = {"neighbours": (1, 0.3, 0.4, 0.6), "neighbourhood": (2, 0.5, 0.6, 0.8)}
+# For a network: the steps, the discount of hubs, a gene's link to itself, the penalty, and the
+# weight in the joint member.
+_WALKS = {
+    "partners": (1, 0.3, 0.001, 0.8, 0.0),
+    "neighbours": (1, 0.3, 1.0, 0.4, 0.6),
+    "neighbourhood": (2, 0.5, 1.0, 0.6, 0.8),
+}
 _JOINT_TABLE_WEIGHT = 0.5
 
 
@@ -54,10 +59,10 @@ def plan_members(
         fits: dict[str, Callable[[PairTask, Floats], PairMember]] = {}
         if network is not None and name == NETWORK:
             nodes = np.asarray(rows.positions[source], np.int64)
-            for kind, (steps, discount, penalty, weight) in _WALKS.items():
-                walks = network_similarity(network, nodes, source, steps, discount)
+            for kind, (steps, discount, own, penalty, weight) in _WALKS.items():
+                walks = network_similarity(network, nodes, source, steps, discount, own)
                 fits[kind] = partial(fit_ridge, [(1.0, walks)], penalty)
-                joint.append((weight, walks))
+                joint += [(weight, walks)] if weight else []
         else:
             near, shape = (table_similarity(rows, source, unit) for unit in (False, True))
             offered: dict[str, Callable[[PairTask, Floats], PairMember]] = {

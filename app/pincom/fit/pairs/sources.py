@@ -82,11 +82,11 @@ def table_similarity(
 
 
 def network_similarity(
-    network: Network, nodes: Ints, source: int, steps: int, hub_discount: float
+    network: Network, nodes: Ints, source: int, steps: int, hub_discount: float, own: float
 ) -> NetworkSimilarity:
-    """A gene is its own neighbour, and a link is divided by a power of its ends' degrees."""
+    """A gene's link to itself weighs `own`, and each is divided by a power of its ends' degrees."""
     links = network.links.matrix
-    links = links / links.data.mean() + sparse.eye_array(links.shape[0])
+    links = links / links.data.mean() + own * sparse.eye_array(links.shape[0])
     discount = sparse.diags_array(links.sum(axis=1) ** -hub_discount)
     weighted = Sparse.of(discount @ links @ discount)
     draft = NetworkSimilarity(source, weighted, steps, np.empty(0), nodes, _NETWORK_SHARPNESS)
