@@ -36,7 +36,7 @@ from pincom.model.pairs.scorer import (
     runs,
     with_pins,
 )
-from pincom.model.pairs.sources import KeptSource, Located
+from pincom.model.pairs.sources import KeptSource, Located, NormalScores
 from pincom.model.scorer import Expectations
 from pincom.model.value_profile import ValueProfile
 from pincom.parallel import fitting_conditions, in_parallel, in_threads, local_threads
@@ -46,7 +46,7 @@ from pincom.schemas.method import MethodOptions
 from pincom.schemas.pairs import check_pair_options, check_pair_size
 
 _FOLDS = 4
-_MOST_VALUES = 200_000_000
+_MOST_VALUES, _MOST_RANKED_ROWS = 200_000_000, 20_000
 _PRECISIONS = np.append(np.arange(5, 100) / 100, (0.995, 0.999))
 
 
@@ -71,15 +71,10 @@ def fit_pairs(
     """Train on the rows `X`, whose classes and other sources are in `data`."""
     check_pair_options(options)
     on_tables, values = table_members(options.members), _checked(X, data)
-    threads, every = local_threads(n_jobs), np.arange(values.shape[1], dtype=np.int64)
+    threads = local_threads(n_jobs)
     with fitting_conditions():
-        # Ranks are the same on every scale, so only a method that was asked for can matter.
-        method = "none" if options.normalise == "auto" else options.normalise
-        normalisers = () if method == "none" else (choose_normaliser(method, values, every),)
-        table = TrainingRows(values, normalisers)
-        normal_scores = fit_normal_scores(
-            table.take(evenly(np.arange(len(values)), 20_000)).dense()
-        )
+        table, normal_scores = _fit_table(values, options)
+        normalisers = table.normalisers
         kept = _kept_sources(data)
         rows = locate(values, data.genes, normalisers, normal_scores, kept)
         names = [TABLE, *(source.name for source in kept)]
@@ -159,6 +154,15 @@ def _checked(X: Any, data: PairData) -> Floats:
             "too_few_classes",
         )
     return np.ascontiguousarray(dense(matrix), np.float64)
+
+
+def _fit_table(values: Floats, options: MethodOptions) -> tuple[TrainingRows, NormalScores]:
+    # Ranks are the same on every scale, so only a method that was asked for can matter.
+    asked, every = options.normalise not in ("auto", "none"), np.arange(values.shape[1])
+    normalisers = (choose_normaliser(options.normalise, values, every),) if asked else ()
+    table = TrainingRows(values, normalisers)
+    sample = table.take(evenly(np.arange(len(values)), _MOST_RANKED_ROWS))
+    return table, fit_normal_scores(sample.dense())
 
 
 def _kept_sources(data: PairData) -> list[KeptSource]:
