@@ -39,6 +39,9 @@ _OWN_ROWS = 150
 _CURVE_PAIRS, _KNOTS = 200_000, 120
 # A class without a pair this sure gets no curves, which saves most of them.
 _LIKELY = 0.2
+# Hundreds of pairs may come from a few dozen rows, and then a level that is too high is so by far.
+# This is the chance of its being over `_GAP` too high.
+_GAP, _RISK_OF_A_GAP = 0.03, (0.02, 0.02)
 _NOTHING = Curve(np.zeros(1), np.zeros(1))
 
 
@@ -173,7 +176,7 @@ class PairCalibrator:
         bands = [trials.where(self.classes.bands[own] == b) for b in range(len(SIZE_BANDS) + 1)]
         tails = [measure_tails(one, correlation) if one.correct.any() else None for one in bands]
         tails.append(measure_tails(best, within_groups))
-        curves = [one.levels(OVERALL_RISK) if one else _NOTHING for one in tails]
+        curves = [_overall_levels(one) if one else _NOTHING for one in tails]
         ends = np.searchsorted(own, np.arange(self.memberships.width + 1))
         by_class = [
             _class_levels(Trials(*(one[start:end] for one in vars(trials).values())), within_groups)
@@ -181,6 +184,11 @@ class PairCalibrator:
         ]
         surest = max(filter(None, tails), key=lambda one: one.levels(OVERALL_RISK).y[-1])
         return _as_levels(curves), _as_levels([*by_class, _NOTHING]), surest
+
+
+def _overall_levels(tails: Tails) -> Curve:
+    usual, safe = tails.levels(OVERALL_RISK), tails.levels(_RISK_OF_A_GAP)
+    return Curve(usual.x, np.minimum(usual.y, safe.y + _GAP))
 
 
 def _class_levels(trials: Trials, correlation: float) -> Curve:
