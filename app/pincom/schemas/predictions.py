@@ -106,16 +106,23 @@ class Prediction(BaseModel):
     reason: str | None = Field(description="Why the call was not accepted.")
     members: dict[str, MemberCall]
     runners_up: list[RunnerUp] = []
-    title: str | None = Field(None, description="Of the class, where a pair model has titles.")
-    known: bool | None = Field(None, description="Of a pair model: training had this pair.")
-    accepted_classes: list[str] = Field([], description="Of a pair model: all that are accepted.")
+
+
+class BestClass(Prediction):
+    """A row's surest class, from a model with many classes a row."""
+
+    title: str | None = Field(None, description="Only where the model's classes have titles.")
+    known: bool = Field(description="Whether training had this pair.")
+    accepted_classes: list[str] = Field(description="All that are accepted, the surest first.")
 
 
 class PredictResponse(BaseModel):
     model: str
     version: int = Field(description="The version that made these calls.")
     precision: float
-    predictions: list[Prediction] | list[PairCall] = Field(description="Pairs with `every_class`.")
+    predictions: list[Prediction] | list[BestClass] | list[PairCall] = Field(
+        description="Pairs with `every_class`."
+    )
     summary: BatchSummary
     warnings: list[str]
 
