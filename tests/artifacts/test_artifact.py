@@ -143,9 +143,9 @@ def test_under_another_scikit_learn_it_scores_but_refuses_its_pickles(stored, mo
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as later_release:
-        later_release.setattr(module, "FORMAT", 2)
+        later_release.setattr(module.VersionContent, "format", module.FORMAT + 1)
         artifact = Artifact.write(Store(tmp_path), "one", tables.trained())
-    with pytest.raises(UnavailableError, match="format 2"):
+    with pytest.raises(UnavailableError, match=f"format {module.FORMAT + 1}"):
         artifact.scorer()
 
 
