@@ -10,6 +10,7 @@ from pincom import PINComClassifier, save_classifier
 from pincom.cli import main
 from pincom.datasets import query_sample
 from pincom.datasets.query import Query, QueryBlock
+from pincom.errors import InputError
 from tests.adaptation.cells import GENES, model, study
 
 
@@ -257,3 +258,12 @@ def test_many_strangers_are_found_though_they_look_like_a_slight_shift(shared, s
     fitted = PINComClassifier(["lda"], folds=3, repeats=1).fit(known.iloc[:, 1:], known.label)
     calls = fitted.predict_table(query.iloc[:, 1:])
     assert (calls.reason[query.label == "Dendritic"] == "untrained_class").mean() > 0.7
+
+
+def test_another_log_base_is_named_for_a_study_and_for_few_rows():
+    cells, truth = study((80, 80, 80), 1)
+    logged = PINComClassifier(["lda"], folds=3, repeats=1).fit(np.log(20 + 20 * cells), truth)
+    later = np.log2(20 + 20 * study((30, 30, 30), 2)[0])
+    assert "base" in said(logged.predict_table(later))
+    with pytest.raises(InputError, match="another base"):
+        logged.predict_table(later.iloc[::5], allow_other_scale=False)

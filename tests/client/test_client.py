@@ -177,8 +177,8 @@ def test_the_server_s_messages_are_raised(client, site):
         client.model("nothing")
     answer = site.api.get("/v1/models/nothing").json()
     assert (str(missing.value), missing.value.code) == (answer["detail"], answer["code"])
-    with pytest.raises(errors.PincomError, match="mouse_GENE0") as failed:
-        client.predict("cells", frame()[0].add_prefix("mouse_"))
+    with pytest.raises(errors.PincomError, match="otherGENE0") as failed:
+        client.predict("cells", frame()[0].add_prefix("other"))
     assert failed.value.code == "unknown_features"
     with pytest.raises(errors.PincomError, match="column 'GENE1': 'high'"):
         client.predict("cells", frame()[0].assign(GENE1=[1, "high"] * 15))
@@ -270,7 +270,7 @@ def test_the_client_loads_neither_the_server_nor_the_statistics():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"fastapi", "sqlalchemy", "sklearn", "numba"}
     packages = {name.split(".")[1] for name in loaded if name.startswith("pincom.")}
-    assert packages == {"client", "schemas", "errors", "outputs"}
+    assert packages == {"client", "schemas", "errors", "outputs", "platforms"}
 
 
 def test_a_report_is_written_like_every_other_output(client, tmp_path):

@@ -150,7 +150,7 @@ class BatchTotals:
             return []
         return [
             f"The estimated precision of these calls is {estimate:.3f}, below the {asked:g} asked "
-            "for: the promise is over rows in the training class mix, and these are harder. Ask "
+            "for: the promise is over rows in the usual class mix, and these are harder. Ask "
             "for a higher precision, or judge each call by its confidence."
         ]
 

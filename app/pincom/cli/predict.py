@@ -12,7 +12,7 @@ from pincom.cli.output_checks import check_outputs
 from pincom.cli.results import check_not_on_terminal, open_registry, output_option
 from pincom.schemas.models import check_name
 from pincom.schemas.options import AdaptOptions, BatchOptions, OutputFormat
-from pincom.schemas.pairs import NOT_ADAPTED, CandidateOptions
+from pincom.schemas.pairs import CandidateOptions
 from pincom.schemas.predictions import BatchSummary
 
 
@@ -69,7 +69,6 @@ def adapt(model: str, table: Path, name: str, id_map: str | None, options: Adapt
     files, options = input_files(table, options, id_map=id_map)
     with open_registry() as registry, progress_bar() as progress:
         artifact = registry.artifact(registry.resolve(model))
-        artifact.refuse_pairs(NOT_ADAPTED)
         work = partial(adapt_version, artifact, files, options, progress)
         version, content = train(registry, name, work, options.promote)
     state = "is active" if version.active else f"waits for `pincom models promote {version}`"

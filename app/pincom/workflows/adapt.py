@@ -11,6 +11,7 @@ from pincom.datasets.files import InputFiles
 from pincom.errors import InputError
 from pincom.progress import Progress, silent
 from pincom.schemas.options import BatchOptions, ReadOptions
+from pincom.schemas.pairs import NOT_ADAPTED
 from pincom.workflows.predict import Predictor
 
 
@@ -18,6 +19,7 @@ def adapt_version(
     artifact: Artifact, files: InputFiles, options: ReadOptions, progress: Progress = silent
 ) -> VersionContent:
     """The version as it is, with its adaptation to `files.table` in place of any earlier one."""
+    artifact.refuse_pairs(NOT_ADAPTED)
     predictor = Predictor.load(artifact, with_cohort=False)
     scorer = predictor.scorer
     if not can_adapt(scorer):

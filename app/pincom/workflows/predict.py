@@ -11,7 +11,7 @@ import numpy as np
 from pincom.acceptance.batch_summary import BatchTotals
 from pincom.acceptance.calls import accept
 from pincom.adaptation.adapted_model import AdaptedModel, Pending, Study, learn_adaptation
-from pincom.adaptation.batch_checks import MissingValues, ScaleCheck, align_cohort
+from pincom.adaptation.batch_checks import MissingValues, ScaleCheck, align_cohort, unit_notes
 from pincom.adaptation.cohort import Cohort
 from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES, can_adapt
 from pincom.adaptation.reference import Reference
@@ -161,7 +161,7 @@ class Prediction:
         self.adapted, self._profile, self.sample = adapted, profile, sample
         self._by_quantiles = options.align_cohort and sample is None and adapted is None
         self.totals = self.totals_for(options)
-        self._missing = MissingValues(scorer)
+        self._missing, self._scale = MissingValues(scorer), self._scale_check()
         self._waiting: deque[tuple[QueryBlock, Pending]] = deque()
 
     def totals_for(self, options: CallOptions) -> BatchTotals:
@@ -180,12 +180,11 @@ class Prediction:
 
     def checked_values(self) -> Iterator[Any]:
         """What to score of each block. Its scores go to `accept`, in the same order."""
-        scale = self._scale_check()
         with self.query.naming_errors():
             for block in [self.query.whole()] if self._by_quantiles else self.query.blocks():
                 self._missing.add(block.values)
-                if scale:
-                    scale.add(block.values)
+                if self._scale:
+                    self._scale.add(block.values)
                 if self.adapted:
                     for part in block.split():
                         values, pending = self.adapted.prepare(part.values, part.groups)
@@ -202,8 +201,9 @@ class Prediction:
         ranked = method == "rank" and not self.adapted
         if self.options.allow_other_scale or self._by_quantiles or ranked or not self._profile:
             return None
-        counts = self._profile.counts if self.adapted else method == "cpm"
-        return ScaleCheck(self._profile, any_depth=counts)
+        if self.adapted:  # A correction divides counts by their sum, and each row by its spread.
+            return ScaleCheck(self._profile, any_depth=self._profile.counts, any_base=True)
+        return ScaleCheck(self._profile, method == "cpm", any_base=method in ("zscore", "unit"))
 
     def accept(self, scores: Scores) -> CallTable:
         """Make the calls on the next block, and count them."""
@@ -231,7 +231,10 @@ class Prediction:
 
     def input_warnings(self) -> list[str]:
         """What was repaired and what was missing, whatever the precision."""
-        return self.query.notes() + self.study_notes() + self._missing.warnings()
+        unit = self._scale.warnings() if self._scale else []
+        if self.adapted and self.sample is not None and len(self.adapted.studies) == 1:
+            unit = unit_notes(self.scorer.profile, self.sample)
+        return self.query.notes() + self.study_notes() + unit + self._missing.warnings()
 
     def warnings(self) -> list[str]:
         return self.input_warnings() + self.totals.warnings()
