@@ -47,7 +47,9 @@ def test_sparse_rows_score_to_the_bit_as_dense_ones(reduced):
 
 def test_a_cell_of_an_unknown_type_is_withheld(reduced):
     strangers = counts(100, seed=1)[0][:, ::-1]
-    assert (reduced.predict_table(strangers, 0.9).reason == "unlike_training").all()
+    alone = reduced.predict_table(strangers, 0.9, rows_alone=True)
+    assert (alone.reason == "unlike_training").all()
+    assert not reduced.predict_table(strangers, 0.9).accepted.any()
 
 
 def test_many_cores_and_rows_too_many_to_keep_give_the_same_model(reduced, monkeypatch):

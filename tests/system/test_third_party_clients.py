@@ -56,6 +56,9 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(dep
     (deployment.folder / "schemathesis.toml").write_text(
         '[dictionaries.models]\nvalues = ["cells", "cells@1", "cells@2"]\n'
         '[parameters]\n"path.name" = { dictionary = "models", probability = 0.5 }\n'
+        # schemathesis 4.32 crashes as it makes an invalid form of one with a list of files.
+        '[[operations]]\ninclude-path-regex = "/(trainings|evaluations|inspections)$"\n'
+        'generation.mode = "positive"\n'
     )
     command = [
         *(*peers, "schemathesis", "run", f"http://127.0.0.1:{server.port}/openapi.json"),
