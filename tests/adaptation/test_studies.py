@@ -267,3 +267,12 @@ def test_another_log_base_is_named_for_a_study_and_for_few_rows():
     assert "base" in said(logged.predict_table(later))
     with pytest.raises(InputError, match="another base"):
         logged.predict_table(later.iloc[::5], allow_other_scale=False)
+
+
+def test_a_version_that_keeps_only_its_training_table_adapts_alike(pincom, monkeypatch):
+    monkeypatch.setattr("pincom.artifacts.artifact._reference", lambda _: None)
+    save_classifier(model(), "earlier", *study((80, 80, 80), 1))
+    np.log1p(study((90, 40, 20), 7, bias=0.5)[0]).to_csv("study.csv")
+    calls = table(pincom("predict earlier study.csv"))
+    assert calls.accepted.mean() > 0.85
+    pd.testing.assert_frame_equal(calls, table(pincom("predict cells study.csv")))
