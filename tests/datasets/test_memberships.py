@@ -211,3 +211,13 @@ def test_a_source_may_be_turned_and_have_its_genes_damaged_by_a_spreadsheet(writ
     for frame in (table, table.T):
         found = read_gene_table(write("s.csv", frame.to_csv(index_label="id")), ["A", "SEPT2"])
         assert (found.genes, found.values.tolist()) == (["A", "SEPT2", "Z"], table.values.tolist())
+
+
+@pytest.mark.parametrize("typed", ["TRANSPORT", "transport.", "\uff54ransport"])
+def test_a_term_or_a_gene_that_is_typed_in_two_ways_is_one(tmp_path, typed):
+    file = tmp_path / "links.csv"
+    file.write_text(f"cell,transport\ntransport,1.1.11\n{typed},1.11.1\n", encoding="utf-8")
+    parents = read_hierarchy(file, file.name).parents
+    assert parents["1.1.11"] == parents["1.11.1"] == ["transport"]
+    assert len(read_network(file, ["cell", "transport"]).genes) == 4
+    assert len(read_network(file, ["cell", "transport", typed]).genes) == 5

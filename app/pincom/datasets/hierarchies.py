@@ -1,13 +1,14 @@
 """Read a hierarchy of classes: parent and child pairs, an OBO file, or a GMT of dotted codes."""
 
 import io
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
 from pincom.datasets import limits
 from pincom.datasets.files import library_reading
 from pincom.datasets.gene_sets import holds_gene_sets, read_gene_sets
-from pincom.datasets.links import read_links
+from pincom.datasets.links import read_links, typed_form
 from pincom.datasets.reading import first_lines, identify, text_file
 from pincom.datasets.text.lines import Record
 from pincom.errors import InputError
@@ -81,6 +82,8 @@ def _read_pairs(rows: list[Record]) -> Hierarchy:
         titled = (at for at in others if names[at].endswith(("name", "title")))
         rows, title = rows[1:], next((at for at in titled if "parent" not in names[at]), None)
     links, titles = [], {}
+    spellings = Counter(cells[at] for _, cells in rows for at in (parent, child) if at < len(cells))
+    usual = {typed_form(name): name for name, _ in reversed(spellings.most_common())}
     for line, cells in rows:
         if any(cells[width:]):
             raise InputError(
@@ -89,8 +92,9 @@ def _read_pairs(rows: list[Record]) -> Hierarchy:
                 "bad_hierarchy",
             )
         cells = cells + [""] * width
-        if cells[parent] or cells[child]:
-            links.append((cells[parent], cells[child]))
+        above, term = (cells[at] and usual[typed_form(cells[at])] for at in (parent, child))
+        if above or term:
+            links.append((above, term))
         if title is not None and cells[title]:
-            titles[cells[child]] = cells[title]
+            titles[term] = cells[title]
     return Hierarchy.of(links, titles)

@@ -1,5 +1,6 @@
 """Read a list of links, as a hierarchy and a network both are."""
 
+import unicodedata
 from pathlib import Path
 
 from pincom.datasets import limits
@@ -34,3 +35,8 @@ def read_links(path: Path) -> list[Record]:
     if len(rows) > 1 and not rows[0].cells[0] and counts_rows([row.cells[0] for row in rows[1:]]):
         return [Record(line, cells[1:]) for line, cells in rows]
     return rows
+
+
+def typed_form(name: str) -> str:
+    """The same for the ways that people type one name. Inner punctuation tells codes apart."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pincom.datasets import limits
 from pincom.datasets.cells import is_number
 from pincom.datasets.id_maps import merge_rows
 from pincom.datasets.joins import allowed_sides, find_join
-from pincom.datasets.links import read_links
+from pincom.datasets.links import read_links, typed_form
 from pincom.datasets.matrix import check_not_empty
 from pincom.datasets.reading import open_matrix
 from pincom.datasets.roles import Request
@@ -87,6 +88,8 @@ def network_of(
 
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("A link's weight is negative or missing. Correct it.", "bad_network")
+    retyped = _retyped({*one, *other}, genes)
+    one, other = ([retyped.get(name, name) for name in end] for end in (one, other))
     kept = [at for at in np.flatnonzero(weights).tolist() if one[at] != other[at]]
     written = sorted({end[at] for end in (one, other) for at in kept})
     if not written:
@@ -99,6 +102,17 @@ def network_of(
     shares = weights[kept][first] / weights.max()
     half = sparse.coo_array((shares, tuple(ends[:, first])), (len(names), len(names)))
     return Network(names, Sparse.of(half + half.T))
+
+
+def _retyped(names: set[str], genes: Sequence[str]) -> dict[str, str]:
+    """Other spellings of a gene that the file also writes as the table does.
+
+    Case alone tells some genes apart, so a name of the table stays, as does one that fits two.
+    """
+    known = set(genes)
+    forms = Counter(map(typed_form, known))
+    exact = {form: name for name in names & known if forms[form := typed_form(name)] == 1}
+    return {name: exact[form] for name in names - known if (form := typed_form(name)) in exact}
 
 
 def read_gene_table(path: Path, genes: Sequence[str]) -> GeneTable:
