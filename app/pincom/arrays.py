@@ -37,10 +37,13 @@ def dense_rows(matrix: Any, places: Ints) -> Floats:
     return np.ascontiguousarray(dense(matrix[places]), np.float64)
 
 
+def in_runs(places: Ints, size: int) -> Iterator[Ints]:
+    return (places[start : start + size] for start in range(0, len(places), size))
+
+
 def chunks(places: Ints, width: int) -> Iterator[Ints]:
     """Runs of `places` that are small when dense."""
-    size = max(1, _CHUNK_VALUES // width)
-    return (places[start : start + size] for start in range(0, len(places), size))
+    return in_runs(places, max(1, _CHUNK_VALUES // width))
 
 
 def evenly[Element: np.generic](rows: NDArray[Element], most: int) -> NDArray[Element]:

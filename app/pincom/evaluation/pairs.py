@@ -103,7 +103,7 @@ def predict_outer_folds(
             groups = model.groups[rest]
             scorer = fit_pairs(values[rest], _of_rows(data, rest), groups, None, method).scorer
             for run in runs(held, len(data.classes)):
-                genes = _of_rows(data, run).genes
+                genes = [data.genes[at] for at in run] if data.genes else []
                 yield scorer.score(values[run], 1, genes=genes), data.memberships.filled(run).T
 
     basis = f"a double cross-validation, in which the whole of training was run {count} times"

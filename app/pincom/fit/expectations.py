@@ -26,11 +26,16 @@ class UnlabelledScores:
     weight: float
 
 
+def precisions_beyond(reachable: float) -> Floats:
+    """Those for which a model keeps how many more rows it would take."""
+    return np.asarray(_PRECISIONS[reachable < _PRECISIONS])
+
+
 def measure_expectations(data: TrainingSet, whole: Calibrated) -> Expectations:
     held_out, levels = whole.held_out, whole.calibration.levels
     reachable = levels.curves.y[levels.curves.starts[1:] - 1]
     reachable[-1] = reachable[np.append(levels.on_its_own, True)].max()
-    beyond = _PRECISIONS[reachable[-1] < _PRECISIONS]
+    beyond = precisions_beyond(reachable[-1])
     predicted = np.bincount(held_out.scores.predicted, minlength=data.n_classes)
     return Expectations(
         labelled_rows=len(data.y),

@@ -60,10 +60,10 @@ def sources(card: PairCard) -> Table:
 
 
 def strata(evaluation: PairEvaluation) -> list[Table]:
-    by_size = _strata("size", "share of the rows", evaluation.by_size)
-    return [by_size, _strata("depth", "depth", evaluation.by_depth)][
-        : 1 + bool(evaluation.by_depth)
-    ]
+    tables = [_strata("size", "share of the rows", evaluation.by_size)]
+    if evaluation.by_depth:
+        tables.append(_strata("depth", "depth", evaluation.by_depth))
+    return tables
 
 
 def _strata(kind: str, heading: str, found: list[Stratum]) -> Table:

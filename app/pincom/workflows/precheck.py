@@ -69,10 +69,8 @@ def check_batch(artifact: Artifact, options: BatchOptions, files: InputFiles, sm
 
 def check_labelled(options: LabelOptions, files: InputFiles, small: bool) -> None:
     """Read a small matrix with its labels, or the header of a large one."""
-    if wants_pairs(files, options):
-        (read_pairs if small else open_table)(files, options)
-    else:
-        (read_exclusive if small else open_table)(files, options)
+    read = read_pairs if wants_pairs(files, options) else read_exclusive
+    (read if small else open_table)(files, options)
 
 
 def _unpacked_size(path: Path) -> int:

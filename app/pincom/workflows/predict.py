@@ -16,7 +16,7 @@ from pincom.adaptation.cohort import Cohort
 from pincom.adaptation.difference import LEAST_ROWS, LEAST_SHARED_GENES, can_adapt
 from pincom.adaptation.reference import Reference
 from pincom.adaptation.several_studies import find_studies
-from pincom.arrays import Floats
+from pincom.arrays import Floats, in_runs
 from pincom.datasets.features import FeatureFinder
 from pincom.datasets.files import InputFiles
 from pincom.datasets.layout import BestClassTable, CallTable, PairTable
@@ -293,8 +293,8 @@ class PairPrediction(Prediction):
             total = round((done + count) / max(block.share_read, 1e-9))
             # Rows that came without ids were numbered, and a number may be some gene's id.
             named = list(block.ids) != [str(done + at) for at in range(1, count + 1)]
-            for top in range(0, count, height):
-                table = self._table(block.take(np.arange(top, min(top + height, count))), named)
+            for run in in_runs(np.arange(count), height):
+                table = self._table(block.take(run), named)
                 done += len(table.ids)
                 progress("Predicting", done, total)
                 yield table

@@ -237,10 +237,9 @@ def submit_adaptation(
     if form.promote:
         require(caller, "admin")
     source = jobs.service.registry.resolve(name)
-    jobs.service.registry.artifact(source).refuse_pairs(NOT_ADAPTED)
-    check = partial(
-        check_batch, jobs.service.registry.artifact(source), _options_of(form, BatchOptions)
-    )
+    artifact = jobs.service.registry.artifact(source)
+    artifact.refuse_pairs(NOT_ADAPTED)
+    check = partial(check_batch, artifact, _options_of(form, BatchOptions))
     return jobs.submit("adaptation", form, check_name(form.name), None, check, source=str(source))
 
 

@@ -44,15 +44,15 @@ def describe_sources(
 def describe_pairs(
     scorer: PairScorer,
     member_scores: Floats,
+    truth: Bools,
     present: Bools,
     sources: list[SourceResult],
     folds: int,
     notes: list[str],
     threads: int,
 ) -> ModelCard:
-    """`member_scores` are held out, of shape (members, rows, classes)."""
-    memberships, expectations = scorer.known.memberships, scorer.expectations
-    truth, sizes = memberships.matrix.astype(bool).toarray(), memberships.column_sizes()
+    """`member_scores` are held out. Each member's, and `truth`, have the shape (rows, classes)."""
+    sizes, expectations = scorer.known.memberships.column_sizes(), scorer.expectations
     rows, annotated = np.arange(len(truth)), int(sizes.sum())
 
     def judge(run: Ints) -> tuple[Scores, JudgedPairs]:

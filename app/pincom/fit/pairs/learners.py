@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.tree import ExtraTreeRegressor
 
-from pincom.arrays import Bools, Floats, Ints, evenly
+from pincom.arrays import Bools, Floats, Ints, evenly, in_runs
 from pincom.fit.learners.task import assign_folds
 from pincom.model.pairs.arithmetic import singles
 from pincom.model.pairs.data import Sparse
@@ -58,7 +58,7 @@ class PairTask:
         shares = counts.sum(axis=0) / len(usable)
         typical = np.median(out[evenly(rows, _TYPICAL_ROWS)], axis=0)
         held = np.clip(typical / np.maximum(shares, 1e-9), 0, 1)
-        for run in _in_runs(rows):
+        for run in in_runs(rows, _RUN_ROWS):
             size = sizes[group_of[run], None]
             excess = counts[group_of[run]].toarray() - size * shares
             out[run] += held * excess * (reach[run, None] / np.maximum(len(usable) - size, 1))
@@ -68,10 +68,6 @@ class PairTask:
         rows = self.usable
         parts = assign_folds(np.zeros(len(rows), np.int64), self.groups[rows], count, self.rng)
         return [rows[parts == part] for part in range(parts.max() + 1)]
-
-
-def _in_runs(rows: Ints) -> list[Ints]:
-    return [rows[start : start + _RUN_ROWS] for start in range(0, len(rows), _RUN_ROWS)]
 
 
 def inverse_of(kernel: Floats, penalty: float) -> Floats:
@@ -102,7 +98,7 @@ def fit_ridge(
 
     for part in parts:
         matrix = np.empty((len(part), len(part)), np.float32)
-        for run in _in_runs(np.arange(len(part))):
+        for run in in_runs(np.arange(len(part)), _RUN_ROWS):
             matrix[run] = kernel(part[run], part)
         # Averaging the parts steadies them as a penalty does.
         inverse = inverse_of(matrix, penalty / len(parts) ** 1.5)
@@ -110,7 +106,7 @@ def fit_ridge(
         of_ones = inverse.sum(axis=1, keepdims=True)
         own -= of_ones * bias
         weights[part] = own / len(parts)
-        for run in _in_runs(np.setdiff1d(judged, part)):
+        for run in in_runs(np.setdiff1d(judged, part), _RUN_ROWS):
             near = kernel(run, part)
             out[run] += (near @ own + bias) / len(parts)
             reach[run] += (near @ of_ones)[:, 0] / len(parts)
@@ -118,7 +114,7 @@ def fit_ridge(
             parts
         )
         errors = _held_out_errors(inverse, own, task.groups[part])
-        for run in _in_runs(np.flatnonzero(np.isin(part, judged))):
+        for run in in_runs(np.flatnonzero(np.isin(part, judged)), _RUN_ROWS):
             out[part[run]] += (labels[part[run]].toarray() - errors[run]) / len(parts)
         del matrix, inverse, own, errors
     task.recentre(out, judged, reach)
@@ -167,7 +163,7 @@ def fit_trees(task: PairTask, out: Floats) -> PairForest:
     children += np.repeat(roots, sizes)[:, None]
     held_in = Sparse.of(sparse.vstack(leaves))
     forest = PairForest(task.sources, roots, features, limits, children, held_in, task.memberships)
-    for run in _in_runs(task.usable):
+    for run in in_runs(task.usable, _RUN_ROWS):
         out[run] = forest.votes(task.rows.take(run), voting[run])
     task.recentre(out, usable, np.ones(len(out), np.float32))
     return forest

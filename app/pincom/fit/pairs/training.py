@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 
 from pincom.arrays import Bools, Floats, Ints, chunks, dense, evenly, join_groups
 from pincom.errors import InputError, LimitError
+from pincom.fit.expectations import precisions_beyond
 from pincom.fit.labels import encode_groups
 from pincom.fit.learners.task import seeded
 from pincom.fit.levels import Tails
@@ -47,7 +48,6 @@ from pincom.schemas.pairs import check_pair_options, check_pair_size
 
 _FOLDS = 4
 _MOST_VALUES, _MOST_RANKED_ROWS = 200_000_000, 20_000
-_PRECISIONS = np.append(np.arange(5, 100) / 100, (0.995, 0.999))
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def fit_pairs(
             )
         sources = describe_sources(names, rows.present, found.ranking_by_sources)
         card = describe_pairs(
-            scorer, scores, rows.present, sources, calibrator.folds, notes, threads
+            scorer, scores, truth, rows.present, sources, calibrator.folds, notes, threads
         )
     return PairModel(scorer, card, together)
 
@@ -277,7 +277,7 @@ def _expectations(calibrator: PairCalibrator, found: _Calibrated, truth: Bools) 
     highest = confidence.max(axis=1)[None]
     levels = np.max([one.levels(classes, highest)[:, 0] for one in found.calibrations], axis=0)
     reachable = np.append(levels[1], levels[0].max()).astype(np.float64)
-    beyond = _PRECISIONS[reachable[-1] < _PRECISIONS]
+    beyond = precisions_beyond(reachable[-1])
     best = np.concatenate(
         [
             classes.best(confidence[:, run].T)

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from joblib import cpu_count
 
-from pincom.arrays import Bools, Floats, Ints, dense
+from pincom.arrays import Bools, Floats, Ints, dense, in_runs
 from pincom.model.curves import Curves
 from pincom.model.normalise import Normaliser, normalise
 from pincom.model.pairs.confidence import Classes, PairCalibration, member_pins
-from pincom.model.pairs.data import TABLE, Sparse, look_up, places_of
+from pincom.model.pairs.data import Sparse, look_up, places_of
 from pincom.model.pairs.members import PairMember
 from pincom.model.pairs.sources import KeptSource, Located, NormalScores
 from pincom.model.rows import Rows
@@ -27,8 +27,7 @@ _SAME_ROW = 0.1
 
 def runs(rows: Ints, classes: int) -> Iterator[Ints]:
     """Runs of rows whose pairs are few enough to work on at once."""
-    size = int(np.clip(_RUN_PAIRS // classes, 1, _RUN_ROWS))
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return in_runs(rows, int(np.clip(_RUN_PAIRS // classes, 1, _RUN_ROWS)))
 
 
 @dataclass(frozen=True)
@@ -119,10 +118,6 @@ class PairScorer:
     @property
     def normalisation(self) -> str:
         return self.normalisers[0].method if self.normalisers else "none"
-
-    @property
-    def source_names(self) -> list[str]:
-        return [TABLE, *(source.name for source in self.kept)]
 
     def score(
         self,
